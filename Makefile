@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test bench
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/uwasim generate shallow-sea --snr -9:9:6 --per-class 10 --out demo.zarr --overwrite
+	$(BIN)/uwasim info demo.zarr
+	$(BIN)/uwasim plot demo.zarr --out demo.png --overwrite
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q
+
+bench: install
+	$(BIN)/python benchmarks/run.py

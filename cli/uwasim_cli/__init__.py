@@ -1,0 +1,1 @@
+"""The `uwasim` command: parse, call one library function, print."""

@@ -1,0 +1,148 @@
+"""Commands that make and inspect datasets."""
+
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+import modsets
+from modsets.store.layout import format_size
+from uwasim_cli.output import print_table, progress, table_options
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("recipe", default="harbour")
+@click.option(
+    "--snr",
+    "snr_db",
+    metavar="START:STOP:STEP",
+    help="SNRs in dB, stop included; or a list with commas.",
+)
+@click.option("--per-class", type=int, help="Examples of each class at each SNR.")
+@click.option("--modulations", metavar="A,B,...", help="Of bpsk, qpsk, 8psk, 2fsk, 4fsk and 8fsk.")
+@click.option("--samples", type=int, help="Length of a frame.")
+@click.option(
+    "--noise", metavar="KIND_OR_PATH", help="white, impulsive, none, or WAV or FLAC recordings."
+)
+@click.option("--profile", metavar="CAST", help="A CTD cast, which also bounds the water's depth.")
+@click.option(
+    "--set",
+    "changes",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Any key of the recipe; may be repeated.",
+)
+@click.option("--keep-clean", is_flag=True, help="Also store each frame without noise.")
+@click.option("--seed", type=int, default=0, show_default=True, help="Of all that is random.")
+@click.option("--out", type=_PATH, help="The store.  [default: RECIPE.zarr]")
+@click.option("--workers", type=int, help="Threads.  [default: one a core, up to 8]")
+@click.option("--overwrite", is_flag=True, help="Replace the store that is there.")
+def generate(
+    recipe: str,
+    changes: tuple[str, ...],
+    keep_clean: bool,
+    seed: int,
+    out: Path | None,
+    workers: int | None,
+    overwrite: bool,
+    **options: Any,
+) -> None:
+    """Write a dataset. Running the same command again resumes it.
+
+    RECIPE is a built-in name (harbour by default) or a TOML file; see `uwasim recipes`.
+    """
+    from modsets.recipes.files import check_settings, parse_setting
+
+    started_s = time.monotonic()
+    given = [(key, value) for key, value in options.items() if value is not None]
+    settings = check_settings(given + [parse_setting(change) for change in changes])
+    try:
+        with progress() as on_progress:
+            store = modsets.generate(
+                recipe,
+                out,
+                seed=seed,
+                workers=workers,
+                keep_clean=keep_clean,
+                overwrite=overwrite,
+                on_progress=on_progress,
+                **settings,
+            )
+    except KeyboardInterrupt:
+        click.echo("Stopped. The same command resumes.", err=True)
+        raise click.exceptions.Exit(130) from None
+    click.echo(f"{store} is ready after {time.monotonic() - started_s:.1f} s.", err=True)
+
+
+@click.command()
+@click.argument("name", required=False)
+@table_options
+def recipes(name: str | None, form: str | None) -> None:
+    """List the built-in recipes, or print one as TOML to edit."""
+    if name is None:
+        rows = [
+            (key, recipe.examples, recipe.samples, recipe.sample_rate_hz, summary)
+            for key, (summary, recipe) in modsets.RECIPES.items()
+        ]
+        print_table(["name", "examples", "samples", "sample_rate_hz", "summary"], rows, form)
+    elif form is None:
+        click.echo(modsets.recipe_toml(modsets.load_recipe(name)), nl=False)
+    else:
+        print_table(["key", "value"], list(asdict(modsets.load_recipe(name)).items()), form)
+
+
+@click.command()
+@click.argument("store", type=_PATH)
+@table_options
+def info(store: Path, form: str | None) -> None:
+    """Describe a store."""
+    about = modsets.describe(store)
+    if form == "json":
+        click.echo(json.dumps(about, indent=2))
+        return
+    rows = [("recipe", about["recipe"]["name"]), ("size", format_size(about["size_bytes"]))]
+    facts = (
+        "examples",
+        "samples",
+        "sample_rate_hz",
+        "carrier_hz",
+        "seed",
+        "keep_clean",
+        "format_version",
+    )
+    rows += [(key, about[key]) for key in facts]
+    for name, counts in about["counts"].items():
+        rows.append((name, ", ".join(f"{value} ({count})" for value, count in counts.items())))
+    for name, column in about["columns"].items():
+        ends = dict.fromkeys(f"{column[end]:.5g}" for end in ("min", "max"))
+        rows.append((name, " to ".join(ends)))
+    print_table(["key", "value"], rows, form)
+
+
+@click.command()
+@click.argument("store", type=_PATH)
+def verify(store: Path) -> None:
+    """Check every byte of a store."""
+    click.echo(f"{store} is intact: {format_size(modsets.verify(store))} checked.")
+
+
+@click.command()
+@click.argument("store", type=_PATH)
+@click.option("--out", type=_PATH, help="A .png, .pdf or .svg file.  [default: STORE.png]")
+@click.option(
+    "--example", type=int, default=0, show_default=True, help="Whose impulse response to draw."
+)
+@click.option("--overwrite", is_flag=True, help="Replace the picture that is there.")
+def plot(store: Path, out: Path | None, example: int, overwrite: bool) -> None:
+    """Draw spectrograms by class and SNR, and an impulse response."""
+    out = out or Path(f"{store.resolve().stem}.png")
+    out = out if out.suffix else out.with_suffix(".png")
+    if out.exists() and not overwrite:
+        raise ValueError(f"{out} exists; use --overwrite to replace it")
+    modsets.plot(store, example=example).savefig(out, dpi=110)
+    click.echo(f"Drew {out}.", err=True)

@@ -1,0 +1,61 @@
+"""The command's entry point. Commands import the libraries that they need, so help is instant."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+from uwasim_cli import datasets, ocean
+
+
+class _OneLineErrors(click.Group):
+    """Reports a user's mistake as one line, without usage text or a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            raise _failure(error.format_message(), error.exit_code) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise _failure(f"{where}{error.strerror or error}") from None
+        except ValueError as error:
+            raise _failure(str(error)) from None
+
+
+def _failure(message: str, exit_code: int = 1) -> click.ClickException:
+    failure = click.ClickException(" ".join(message.splitlines()))
+    failure.exit_code = exit_code  # type: ignore[misc]
+    return failure
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a progress bar redirects the stream while it is drawn.
+        print(record.getMessage(), file=sys.stderr)
+
+
+_MESSAGES = _Messages()
+
+
+@click.group(cls=_OneLineErrors, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="uwasim")
+def main() -> None:
+    """Simulate underwater acoustic channels and generate labelled datasets."""
+    for package in "uwasim", "modsets":
+        logging.getLogger(package).addHandler(_MESSAGES)
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+for command in (
+    datasets.generate,
+    datasets.recipes,
+    datasets.info,
+    datasets.verify,
+    datasets.plot,
+    ocean.profile,
+):
+    main.add_command(command)

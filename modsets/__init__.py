@@ -1,0 +1,5 @@
+"""Labelled datasets: recipes to examples to Zarr stores, and reading them back."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,11 @@
+from .generation import generate as generate
+from .inspection import describe as describe
+from .inspection import example_paths as example_paths
+from .plotting import plot as plot
+from .recipes.builtin import RECIPES as RECIPES
+from .recipes.files import load_recipe as load_recipe
+from .recipes.files import recipe_toml as recipe_toml
+from .recipes.recipe import Recipe as Recipe
+from .store.manifest import StoreError as StoreError
+from .store.manifest import verify as verify
+from .store.reading import open_dataset as open_dataset

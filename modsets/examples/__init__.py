@@ -1,0 +1,1 @@
+"""From a recipe, a seed and an index to a labelled frame."""

@@ -1,0 +1,76 @@
+"""Everything that examples are made from."""
+
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modsets.examples.splits import split_noise
+from modsets.examples.streams import Streams
+from modsets.recipes.files import load_recipe
+from modsets.recipes.recipe import Recipe
+from modsets.recipes.values import NOISE_KINDS, PROFILE_KINDS
+from uwasim.formats.cast import read_cast
+from uwasim.noise.recorded import RecordedNoise
+
+
+class Source:
+    """A recipe and a seed, with the files that the recipe names read and checked."""
+
+    def __init__(self, recipe: Recipe, seed: int) -> None:
+        if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**63):
+            raise ValueError(f"the seed must be a whole number from 0 to 2**63 - 1, got {seed}")
+        self.seed = int(seed)
+        self.notes: list[str] = []
+        for path, kinds in (recipe.cast_path, PROFILE_KINDS), (recipe.noise_path, NOISE_KINDS):
+            if path is not None and not Path(path).exists():
+                raise ValueError(
+                    f"{path} is neither a path that exists nor one of {', '.join(kinds)}"
+                )
+
+        self.cast = None if recipe.cast_path is None else read_cast(recipe.cast_path)
+        if (
+            self.cast is not None
+            and (bottom_m := float(self.cast.depth_m[-1])) < recipe.water_depth_m[1]
+        ):
+            self.notes.append(f"The cast ends at {bottom_m:.4g} m, so the water is no deeper.")
+            try:
+                recipe = load_recipe(
+                    recipe, water_depth_m=np.minimum(recipe.water_depth_m, bottom_m)
+                )
+            except ValueError as error:
+                raise ValueError(f"{error}, where the cast ends") from None
+        self.recipe = recipe
+        self.streams = Streams(recipe, self.seed)
+
+        self.recorded: dict[int, RecordedNoise] = {}
+        if recipe.noise_path is not None:
+            noise = RecordedNoise.read(
+                recipe.noise_path,
+                sample_rate_hz=recipe.sample_rate_hz,
+                carrier_hz=recipe.carrier_hz,
+            )
+            self.recorded, notes = split_noise(noise, recipe)
+            self.notes += notes
+
+    def attributes(self) -> dict[str, Any]:
+        """Return all that decides the examples, as JSON."""
+        attributes = {
+            "sample_rate_hz": self.recipe.sample_rate_hz,
+            "carrier_hz": self.recipe.carrier_hz,
+            "seed": self.seed,
+            "recipe": asdict(self.recipe),
+        }
+        if self.cast is not None:
+            attributes["cast"] = {
+                name: values.tolist() for name, values in asdict(self.cast).items()
+            }
+        if self.recorded:
+            digest = hashlib.sha256()
+            for pool in self.recorded.values():
+                for clip in pool.clips:
+                    digest.update(clip.recording.encode() + clip.samples.tobytes())
+            attributes["noise_sha256"] = digest.hexdigest()
+        return attributes

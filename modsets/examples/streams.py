@@ -1,0 +1,39 @@
+"""Random numbers that depend on an example's index, and not on what was drawn before it."""
+
+import hashlib
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modsets.recipes.recipe import Recipe
+from uwasim.arrays import Integers
+
+
+class Streams:
+    """One stream for each purpose, in which every example owns a fixed run of 64-bit words."""
+
+    def __init__(self, recipe: Recipe, seed: int) -> None:
+        self._seed = seed
+        # These decide which split owns which words. Stores that differ in them get other streams,
+        # so a channel that one trains on is never among the tests of another.
+        self._layout = repr(
+            (recipe.modulations, recipe.snr_db, recipe.split_shares, recipe.samples)
+        )
+
+    def at(self, purpose: str, index: int, words: int) -> np.random.Generator:
+        """Return a generator at the start of an example's run, which the next example's follows."""
+        digest = hashlib.sha256(f"{purpose} {self._layout}".encode()).digest()
+        seeds = np.random.SeedSequence(self._seed, spawn_key=(int.from_bytes(digest[:16]),))
+        return np.random.Generator(np.random.PCG64DXSM(seeds).advance(index * words))
+
+
+def payload_bytes(seeds: Integers, count: int) -> NDArray[np.uint8]:
+    """Expand each seed to a row of random bytes, by SplitMix64 (Steele, Lea and Flood, 2014).
+
+    A payload's length depends on its channel, so it cannot own a fixed run of a stream.
+    """
+    steps = np.arange(1, count // 8 + 2, dtype=np.uint64)
+    words = seeds.astype(np.uint64)[:, None] + steps * 0x9E3779B97F4A7C15
+    words = (words ^ (words >> 30)) * 0xBF58476D1CE4E5B9
+    words = (words ^ (words >> 27)) * 0x94D049BB133111EB
+    return (words ^ (words >> 31)).view(np.uint8)

@@ -1,0 +1,1 @@
+"""What a dataset holds: settings, their checks, and their TOML form."""

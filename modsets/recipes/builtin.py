@@ -1,0 +1,49 @@
+"""The built-in recipes."""
+
+from typing import NamedTuple
+
+from modsets.recipes.recipe import Recipe
+
+
+class BuiltIn(NamedTuple):
+    summary: str
+    recipe: Recipe
+
+
+RECIPES = {
+    entry.recipe.name: entry
+    for entry in [
+        BuiltIn("Short range in 10 m of water; one Doppler scale; white noise", Recipe()),
+        BuiltIn(
+            "Harbour with varied pulses, accelerating paths and impulsive noise",
+            Recipe(
+                name="harbour-rough",
+                roll_off=(0.25, 1),
+                doppler="per-path",
+                closing_acceleration_mps2=(-0.01, 0.01),
+                noise=("white", "impulsive"),
+            ),
+        ),
+        BuiltIn(
+            "Up to 2 km through a thermocline in 30 to 100 m of water",
+            Recipe(
+                name="shallow-sea",
+                samples=4096,
+                sample_rate_hz=4000,
+                carrier_hz=12_000,
+                bandwidth_hz=(500, 1500),
+                roll_off=(0.25, 1),
+                water_depth_m=(30, 100),
+                source_depth_m=None,
+                source_depth_fraction=(0.1, 0.9),
+                receiver_depth_m=None,
+                receiver_depth_fraction=(0.1, 0.9),
+                range_m=(200, 2000),
+                profile="thermocline",
+                temperature_c=(12, 28),
+                closing_speed_mps=(-2, 2),
+                doppler="per-path",
+            ),
+        ),
+    ]
+}

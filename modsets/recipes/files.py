@@ -1,0 +1,162 @@
+"""Recipes from names, TOML files and single settings; and back to TOML."""
+
+import difflib
+import json
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from modsets.recipes.builtin import RECIPES
+from modsets.recipes.recipe import Recipe
+from modsets.recipes.values import NOISE_KINDS, PROFILE_KINDS, lower_case
+from uwasim.ocean.seabed import Seabed
+
+RecipeSource = Recipe | str | PathLike[str]
+
+MAX_FILE_BYTES = 1_000_000
+_KEYS = [setting.name for setting in fields(Recipe)] + ["seabed"]
+_RIVALS = {
+    f"{end}_depth_{one}": f"{end}_depth_{other}"
+    for end in ("source", "receiver")
+    for one, other in (("m", "fraction"), ("fraction", "m"))
+}
+
+
+def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
+    """Return a built-in recipe or the one in a TOML file, with some settings changed.
+
+    A file holds only what differs from its `base`, a built-in recipe that is `harbour` by default.
+
+    Examples
+    --------
+    >>> load_recipe("shallow-sea", snr_db="-6:6:6", range_m=500).snr_db
+    (-6.0, 0.0, 6.0)
+    """
+    if isinstance(source, Recipe):
+        values = asdict(source)
+    elif lower_case(source) in RECIPES:
+        values = asdict(RECIPES[lower_case(source)].recipe)
+    elif Path(source).is_file():
+        try:
+            values = _read(Path(source))
+        except ValueError as error:
+            raise ValueError(f"{source}: {error}") from None
+    else:
+        raise ValueError(f"{source} is neither a file nor a built-in recipe ({', '.join(RECIPES)})")
+    try:
+        return Recipe(**values | _changes(settings))
+    except ValidationError as error:
+        raise ValueError(_one_line(error)) from None
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """Read `key=value`, where the value is TOML or else plain text."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"expected key=value, got {text!r}")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        plain = value.strip()
+        is_list = plain.startswith("[") and plain.endswith("]")  # As a shell leaves ["a","b"].
+        return key, [part.strip() for part in plain[1:-1].split(",")] if is_list else plain
+
+
+def recipe_toml(recipe: Recipe) -> str:
+    """Return a recipe as commented TOML that `load_recipe` reads back."""
+    lines = [
+        "# Each example draws uniformly from a range, [low, high]. One number fixes the value."
+    ]
+    for setting in fields(recipe):
+        if section := setting.metadata["section"]:
+            lines += ["", f"# ---- {section} ----"]
+        value = getattr(recipe, setting.name)
+        line = f"# {setting.name} =" if value is None else f"{setting.name} = {_toml(value)}"
+        lines.append(f"{line:<46}  # {setting.metadata['about']}")
+    return "\n".join(lines) + "\n"
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False).removesuffix(".0")
+
+
+def _normal_key(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"a recipe may be at most {MAX_FILE_BYTES // 10**6} MB")
+    written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    if not written:
+        raise ValueError("the file holds no settings")
+    base = next(
+        (written.pop(key) for key in list(written) if _normal_key(key) == "base"), "harbour"
+    )
+    if not isinstance(base, str) or lower_case(base) not in RECIPES:
+        raise ValueError(f"base must be one of {', '.join(RECIPES)}, got {base!r}")
+    changes = _changes(written)
+
+    def beside_recipe(value: Any) -> Any:
+        if isinstance(value, list):
+            return [beside_recipe(item) for item in value]
+        is_path = isinstance(value, str) and lower_case(value.split(",")[0]) not in (
+            "",
+            *NOISE_KINDS,
+            *PROFILE_KINDS,
+        )
+        return path.parent / value if is_path else value
+
+    changes |= {key: beside_recipe(changes[key]) for key in changes.keys() & {"profile", "noise"}}
+    return asdict(RECIPES[lower_case(base)].recipe) | {"name": path.stem} | changes
+
+
+def check_settings(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Return settings under their proper keys. Refuse unknown keys, and any that is set twice."""
+    changes: dict[str, Any] = {}
+    for written, value in settings:
+        key = _normal_key(written)
+        if isinstance(value, dict):
+            raise ValueError(f"unknown key [{written}]: a recipe has plain keys and no tables")
+        if key not in _KEYS:
+            close = [name for name in _KEYS if name.startswith(key)] or difflib.get_close_matches(
+                key, _KEYS
+            )
+            hint = (
+                f"did you mean {close[0]}?" if close else "`uwasim recipes harbour` shows them all"
+            )
+            raise ValueError(f"unknown key {written!r}; {hint}")
+        if key in changes:
+            raise ValueError(f"{key} is set twice")
+        changes[key] = value
+    return changes
+
+
+def _changes(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what settings change, with all that each one implies."""
+    changes = check_settings(settings.items())
+    implied: dict[str, Any] = {
+        rival: None for key, rival in _RIVALS.items() if changes.get(key) is not None
+    }
+    if "seabed" in changes:
+        sediment = asdict(Seabed.named(str(changes.pop("seabed"))))
+        implied |= {f"seabed_{name}": value for name, value in sediment.items()}
+        if both := sorted(key for key in changes if key.startswith("seabed_")):
+            raise ValueError(f"seabed and {both[0]} are both set; keep one")
+    return implied | changes
+
+
+def _one_line(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    where = f"{fault['loc'][0]}: " if fault["loc"] else ""
+    if fault["type"] == "value_error":
+        return f"{where}{fault['ctx']['error']}"
+    expected = fault["msg"].removeprefix("Input ").split(", unable")[0]
+    return f"{where}{fault['input']!r} {expected}"

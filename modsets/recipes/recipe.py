@@ -1,0 +1,220 @@
+"""The settings of a dataset."""
+
+import math
+from dataclasses import field, fields
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict
+from pydantic.dataclasses import dataclass
+
+from modsets.recipes.values import (
+    NOISE_KINDS,
+    PROFILE_KINDS,
+    Grid,
+    Modulations,
+    Noises,
+    Numbers,
+    Profile,
+    Span,
+    lower_case,
+)
+from uwasim.arrays import require_between, require_positive
+from uwasim.baseband import require_band_fits
+from uwasim.noise.adding import SNR_LIMITS_DB
+from uwasim.noise.synthetic import ALPHA_LIMITS
+from uwasim.ocean import environment, seabed
+from uwasim.ocean.sound_speed import MACKENZIE_LIMITS, SPEED_LIMITS_MPS
+from uwasim.waveforms.modulation import FSK_INDEX_LIMITS, MODULATIONS, ROLL_OFF_LIMITS
+
+MAX_EXAMPLES = 10**9
+_USABLE_BAND = 0.4  # Of the sample rate, each side of the carrier: where the channel is exact.
+_SLOWEST_SOUND_MPS = 1400
+_MIN_BINS_IN_BAND = 2
+_MAX_SPEED_MPS = environment.MAX_CLOSING_SPEED_MPS
+
+
+def _setting(
+    default: Any, about: str, limits: tuple[float, float] | None = None, section: str = ""
+) -> Any:
+    """Declare a field. Its text becomes the comment in TOML, where a section starts a heading."""
+    return field(default=default, metadata={"about": about, "limits": limits, "section": section})
+
+
+@dataclass(
+    frozen=True, kw_only=True, slots=True, config=ConfigDict(extra="forbid", allow_inf_nan=False)
+)
+class Recipe:
+    """Everything that decides a dataset but its seed. The defaults are the `harbour` recipe.
+
+    `recipe_toml` explains each field. A pair is a range to draw from, and one number fixes it.
+    """
+
+    name: str = _setting("harbour", "Recorded in the store.", section="Dataset")
+    modulations: Modulations = _setting(tuple(MODULATIONS), "The classes.")
+    snr_db: Grid = _setting(
+        tuple(map(float, range(-9, 10, 2))),
+        'In-band SNRs: a list, or "START:STOP:STEP".',
+        SNR_LIMITS_DB,
+    )
+    per_class: int = _setting(100, "Examples of each class at each SNR.", (1, MAX_EXAMPLES))
+    split_shares: Numbers = _setting((7.0, 1.0, 2.0), "Train, validation and test.", (0, math.inf))
+
+    samples: int = _setting(32_768, "Length of a frame.", (16, 2**20), section="Signal")
+    sample_rate_hz: float = _setting(2000.0, "Of the complex baseband frames.", (1, 1e7))
+    carrier_hz: float = _setting(11_000.0, "The frequency that baseband is centred on.", (1, 1e7))
+    offset_hz: Span = _setting((-200.0, 200.0), "Of the sent band's centre from the carrier.")
+    bandwidth_hz: Span = _setting((500.0, 800.0), "The same for all classes; sets the symbol rate.")
+    roll_off: Span = _setting(
+        (1.0, 1.0), "Of the PSK pulse, a root raised cosine.", ROLL_OFF_LIMITS
+    )
+    fsk_index: Grid = _setting((1.0, 2.0), "A list to choose h from.", FSK_INDEX_LIMITS)
+
+    water_depth_m: Span = _setting(
+        (9.0, 12.0), "Cut to the depth of a cast.", (0.1, 8000), section="Geometry"
+    )
+    source_depth_m: Span | None = _setting((4.0, 6.0), "Give this or the fraction.", (0.001, 8000))
+    source_depth_fraction: Span | None = _setting(None, "Of the water's depth.", (0.001, 1))
+    receiver_depth_m: Span | None = _setting(
+        (4.0, 6.0), "Give this or the fraction.", (0.001, 8000)
+    )
+    receiver_depth_fraction: Span | None = _setting(None, "Of the water's depth.", (0.001, 1))
+    range_m: Span = _setting((40.0, 80.0), "Horizontal.", environment.RANGE_LIMITS_M)
+
+    profile: Profile = _setting(
+        "constant", '"constant", "thermocline" or the path of a cast.', section="Water"
+    )
+    temperature_c: Span = _setting(
+        (8.0, 28.0), "At the surface.", MACKENZIE_LIMITS["temperature_c"]
+    )
+    salinity_ppt: Span = _setting(
+        (30.0, 36.0), "The same at all depths.", MACKENZIE_LIMITS["salinity_ppt"]
+    )
+    thermocline_drop_c: Span = _setting((2.0, 10.0), "Cooling from its top to its bottom.")
+    thermocline_top_fraction: Span = _setting((0.1, 0.4), "Of the water's depth.", (0.001, 1))
+    thermocline_thickness_fraction: Span = _setting((0.1, 0.5), "Of the water's depth.", (0.001, 1))
+
+    seabed_speed_mps: Span = _setting(
+        (1580.0, 1700.0),
+        'Or set all three by name: seabed = "sand".',
+        SPEED_LIMITS_MPS,
+        section="Seabed",
+    )
+    seabed_density_kg_m3: Span = _setting(
+        (1500.0, 1900.0), "Water is 1000.", seabed.DENSITY_LIMITS_KG_M3
+    )
+    seabed_attenuation_db_per_wavelength: Span = _setting(
+        (0.8, 0.8), "Of compressional waves.", (0, seabed.MAX_ATTENUATION_DB_PER_WAVELENGTH)
+    )
+
+    closing_speed_mps: Span = _setting((-1.0, 1.0), "At the start of a frame.", section="Channel")
+    closing_acceleration_mps2: Span = _setting((0.0, 0.0), "Growth of that speed.")
+    doppler: Annotated[Literal["common", "per-path"], BeforeValidator(lower_case)] = _setting(
+        "common", '"common" scales all paths alike; "per-path" follows their angles.'
+    )
+    spreading_exponent: float | None = _setting(
+        None, "Power falls as length^-k. Without it, as each ray tube spreads.", (0, 4)
+    )
+    dynamic_range_db: float = _setting(
+        30.0, "Paths this far below the strongest are kept.", (0.1, 100)
+    )
+
+    noise: Noises = _setting(
+        ("white",),
+        'Each example draws one of these: "white", "impulsive", "none" or a path to recordings.',
+        section="Noise",
+    )
+    impulsive_alpha: Span = _setting(
+        (1.5, 1.9), "2 is Gaussian; lower is more impulsive.", ALPHA_LIMITS
+    )
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value, limits = getattr(self, setting.name), setting.metadata["limits"]
+            if limits and value is not None:
+                for number in value if isinstance(value, tuple) else [value]:
+                    require_between(*limits, **{setting.name: number})
+        if self.examples > MAX_EXAMPLES:
+            raise ValueError(
+                f"{self.examples:,} examples are more than the limit of {MAX_EXAMPLES:,}"
+            )
+        if len(self.split_shares) != 3 or not any(self.split_shares):
+            raise ValueError(
+                "split_shares needs three numbers, not all zero: train, validation, test"
+            )
+        if sum(noise not in NOISE_KINDS for noise in self.noise) > 1:
+            raise ValueError("noise may name only one path; put the recordings under one folder")
+        self._check_band()
+        self._check_water()
+
+    @property
+    def examples(self) -> int:
+        return len(self.modulations) * len(self.snr_db) * self.per_class
+
+    @property
+    def cast_path(self) -> str | None:
+        return None if self.profile in PROFILE_KINDS else self.profile
+
+    @property
+    def noise_path(self) -> str | None:
+        return next((noise for noise in self.noise if noise not in NOISE_KINDS), None)
+
+    def _check_band(self) -> None:
+        require_positive(bandwidth_hz=self.bandwidth_hz[0])
+        duration_s = self.samples / self.sample_rate_hz
+        slowest, fastest = (
+            speed + extreme(0, acceleration * duration_s)
+            for speed, acceleration, extreme in zip(
+                self.closing_speed_mps, self.closing_acceleration_mps2, (min, max), strict=True
+            )
+        )
+        for speed in slowest, fastest:
+            require_between(
+                -_MAX_SPEED_MPS,
+                _MAX_SPEED_MPS,
+                **{"closing_speed_mps, all through a frame,": speed},
+            )
+        low_hz = self.offset_hz[0] - self.bandwidth_hz[1] / 2
+        high_hz = self.offset_hz[1] + self.bandwidth_hz[1] / 2
+        if self.carrier_hz + low_hz <= 0:
+            raise ValueError(
+                f"the band reaches down to {self.carrier_hz + low_hz:g} Hz; raise carrier_hz"
+            )
+        require_band_fits(
+            low_hz + (self.carrier_hz + low_hz) * min(slowest, 0) / _SLOWEST_SOUND_MPS,
+            high_hz + (self.carrier_hz + high_hz) * max(fastest, 0) / _SLOWEST_SOUND_MPS,
+            sample_rate_hz=self.sample_rate_hz,
+        )
+        if max(-low_hz, high_hz) > _USABLE_BAND * self.sample_rate_hz:
+            raise ValueError(
+                f"the band from {low_hz:+g} to {high_hz:+g} Hz is too near aliasing to be exact; "
+                f"raise sample_rate_hz to {max(-low_hz, high_hz) / _USABLE_BAND:g}"
+            )
+        if self.bandwidth_hz[0] * duration_s < _MIN_BINS_IN_BAND:
+            raise ValueError(
+                f"{self.samples} samples are too few to resolve a band of {self.bandwidth_hz[0]:g} Hz"
+            )
+
+    def _check_water(self) -> None:
+        for end in "source", "receiver":
+            depth_m, fraction = (
+                getattr(self, f"{end}_depth_m"),
+                getattr(self, f"{end}_depth_fraction"),
+            )
+            if (depth_m is None) == (fraction is None):
+                raise ValueError(f"give one of {end}_depth_m and {end}_depth_fraction")
+            if depth_m and depth_m[1] > self.water_depth_m[0]:
+                raise ValueError(
+                    f"the {end} at {depth_m[1]:g} m would be under the seabed at {self.water_depth_m[0]:g} m"
+                )
+        if self.profile == "thermocline":
+            if self.thermocline_top_fraction[1] + self.thermocline_thickness_fraction[1] > 1:
+                raise ValueError(
+                    "the thermocline's top and thickness fractions add up to more than 1"
+                )
+            for surface_c, drop_c in zip(
+                self.temperature_c, self.thermocline_drop_c[::-1], strict=True
+            ):
+                require_between(
+                    *MACKENZIE_LIMITS["temperature_c"],
+                    **{"temperature_c less thermocline_drop_c": surface_c - drop_c},
+                )

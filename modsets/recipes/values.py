@@ -1,0 +1,111 @@
+"""The types of a recipe's values, and the ways in which users may write them."""
+
+from collections.abc import Iterable
+from decimal import Decimal, InvalidOperation
+from os import PathLike, fspath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+from uwasim.waveforms.modulation import modulation_name
+
+MAX_GRID_POINTS = 10_000
+NOISE_KINDS = ("white", "impulsive", "none")
+PROFILE_KINDS = ("constant", "thermocline")
+
+
+def _listed(value: Any) -> list[Any]:
+    """Read a list, one value, or text with commas."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
+    return list(value) if isinstance(value, Iterable) else [value]
+
+
+def _two_ends(value: Any) -> list[Any]:
+    # Commas are not accepted here: "1,500" could be one number or two.
+    ends = value.split(":") if isinstance(value, str) else _listed(value)
+    if len(ends) not in (1, 2):
+        raise ValueError(f"expected one number or [low, high], got {value!r}")
+    return [ends[0], ends[-1]]
+
+
+def _ordered(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError(f"the low end {ends[0]:g} is above the high end {ends[1]:g}")
+    return ends
+
+
+def _grid(value: Any) -> list[Any]:
+    """Read START:STOP:STEP, with the stop included, or a list."""
+    if not isinstance(value, str):
+        return _listed(value)
+    text = value.replace("\N{MINUS SIGN}", "-")
+    if ":" not in text:
+        return _listed(text)
+    try:
+        start, stop, step = (Decimal(part) for part in text.split(":"))
+    except (InvalidOperation, ValueError):
+        raise ValueError(f"expected START:STOP:STEP or a list with commas, got {value!r}") from None
+    if not all(part.is_finite() and abs(part.adjusted()) < 12 for part in (start, stop, step)):
+        raise ValueError(f"{value} holds a number that is too large, too small or not finite")
+    if step == 0:
+        raise ValueError(f"the step of {value} is zero")
+    steps = (stop - start) / step
+    if steps < 0:
+        raise ValueError(f"{value} is empty: a step of {step} never leads from {start} to {stop}")
+    if steps >= MAX_GRID_POINTS:
+        raise ValueError(f"{value} has more than {MAX_GRID_POINTS:,} values")
+    if steps % 1 and stop and (step - start) / stop > steps and (step - start) % stop == 0:
+        raise ValueError(
+            f"{value} misses its stop; the step comes last, as in {start}:{step}:{stop}"
+        )
+    return [float(start + count * step) for count in range(int(steps) + 1)]
+
+
+def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if not values:
+        raise ValueError("the list is empty")
+    seen = set()
+    for value in values:
+        if value in seen:
+            raise ValueError(f"{value!r} is listed twice")
+        seen.add(value)
+    return values
+
+
+def lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _kind_or_path(value: Any, kinds: tuple[str, ...]) -> Any:
+    if isinstance(value, PathLike):
+        return f"./{value}" if lower_case(fspath(value)) in kinds else fspath(value)
+    if value == "":
+        raise ValueError(f"expected a path or one of {', '.join(kinds)}")
+    return lower_case(value) if lower_case(value) in kinds else value
+
+
+def _noises(value: Any) -> list[Any]:
+    parts = _listed(value)
+    if isinstance(value, str) and not any(lower_case(part) in NOISE_KINDS for part in parts):
+        parts = [value]  # A path may hold commas.
+    return [_kind_or_path(part, NOISE_KINDS) for part in parts]
+
+
+def _modulation_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(modulation_name(name) for name in names)
+
+
+Span = Annotated[tuple[float, float], BeforeValidator(_two_ends), AfterValidator(_ordered)]
+"""Each example draws uniformly between the ends."""
+
+Numbers = Annotated[tuple[float, ...], BeforeValidator(_listed)]
+Grid = Annotated[tuple[float, ...], BeforeValidator(_grid), AfterValidator(_distinct)]
+Modulations = Annotated[
+    tuple[str, ...],
+    BeforeValidator(_listed),
+    AfterValidator(_modulation_names),
+    AfterValidator(_distinct),
+]
+Noises = Annotated[tuple[str, ...], BeforeValidator(_noises), AfterValidator(_distinct)]
+Profile = Annotated[str, BeforeValidator(lambda value: _kind_or_path(value, PROFILE_KINDS))]

@@ -1,0 +1,1 @@
+"""Zarr stores that are either whole or refuse to open."""

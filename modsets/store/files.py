@@ -1,0 +1,77 @@
+"""Files that appear whole or not at all, and their checksums."""
+
+import hashlib
+from pathlib import Path
+from types import TracebackType
+from typing import NamedTuple, Self
+
+import xxhash
+
+PARTIAL = ".partial"
+
+
+class Checksum(NamedTuple):
+    """Not a CRC: chunks end in their own CRCs, which gives every valid shard the same one."""
+
+    size_bytes: int
+    xxh3_64: str
+
+
+class NewFile:
+    """Writes under a temporary name, and takes the real one only if no error is raised."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path, self._partial = path, path.with_name(path.name + PARTIAL)
+        self._file = self._partial.open("wb")
+        self._hash = xxhash.xxh3_64()
+        self.size_bytes = 0
+
+    def write(self, data: bytes | memoryview) -> None:
+        self._hash.update(data)
+        self.size_bytes += self._file.write(data)
+
+    @property
+    def checksum(self) -> Checksum:
+        return Checksum(self.size_bytes, self._hash.hexdigest())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        try:
+            self._file.close()
+            if error is None:
+                self._partial.replace(self._path)
+        finally:
+            self._partial.unlink(missing_ok=True)
+
+
+def write_file(path: Path, data: bytes) -> Checksum:
+    with NewFile(path) as file:
+        file.write(data)
+    return file.checksum
+
+
+def size_fault(path: Path, expected: Checksum) -> str | None:
+    """Say what is wrong with a file, as far as can be told without reading it."""
+    if not path.is_file():
+        return "is missing"
+    size_bytes = path.stat().st_size
+    if size_bytes == expected.size_bytes:
+        return None
+    return f"has {size_bytes} bytes instead of {expected.size_bytes}" if size_bytes else "is empty"
+
+
+def content_fault(path: Path, expected: Checksum) -> str | None:
+    """Say what is wrong with a file."""
+    if fault := size_fault(path, expected):
+        return fault
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, xxhash.xxh3_64)  # type: ignore[arg-type]
+    return None if digest.hexdigest() == expected.xxh3_64 else "has been altered"

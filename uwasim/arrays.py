@@ -1,0 +1,58 @@
+"""Array types, and the checks that turn a caller's numbers into them."""
+
+import math
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Integers = NDArray[np.int64]
+Gains = NDArray[np.complex128]
+Samples = NDArray[np.complex64]
+
+Number = TypeVar("Number", bound=np.number[Any])
+
+
+def finite_array(name: str, values: ArrayLike, dtype: type[Number]) -> NDArray[Number]:
+    """Return a read-only copy with at least one axis, or say where a value is not finite."""
+    array = np.array(values, dtype=dtype, ndmin=1, order="C")
+    finite = np.isfinite(array)
+    if not finite.all():
+        index = np.argwhere(~finite)[0]
+        raise ValueError(f"{name}{index.tolist()} is {array[tuple(index)]}, not a finite number")
+    array.flags.writeable = False
+    return array
+
+
+def finite_vector(name: str, values: ArrayLike, dtype: type[Number]) -> NDArray[Number]:
+    """Like `finite_array`, for a number or a list of numbers."""
+    array = finite_array(name, values, dtype)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be a number or a list of numbers, got shape {array.shape}")
+    return array
+
+
+def require_positive(**values: float) -> None:
+    """Refuse any of the named values that is not a finite number above zero."""
+    for name, value in values.items():
+        if not 0 < value < math.inf:
+            raise ValueError(f"{name} must be positive, got {value:g}")
+
+
+def require_between(low: float, high: float, **values: float) -> None:
+    """Refuse any of the named values that is not a finite number from `low` to `high`."""
+    for name, value in values.items():
+        if not math.isfinite(value):
+            raise ValueError(f"{name} must be a finite number, got {value}")
+        if not low <= value <= high:
+            limits = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+            raise ValueError(f"{name} must be {limits}, got {value:g}")
+
+
+def run_starts(counts: Integers) -> Integers:
+    """Return where each of several runs laid end to end starts, and where the last one ends."""
+    starts = np.zeros(counts.size + 1, np.int64)
+    np.cumsum(counts, out=starts[1:])
+    return starts

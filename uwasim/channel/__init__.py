@@ -1,0 +1,1 @@
+"""Multipath channels, and sending signals through them."""

@@ -1,0 +1,120 @@
+"""Columns of numbers in text files, as instruments and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from uwasim.arrays import Floats
+
+MAX_FILE_BYTES = 100_000_000
+_MAX_HEADER_LINES = 2000
+_MAX_LINE_CHARACTERS = 20_000
+_SEPARATORS = "\t;,| "
+_COMMENT_MARKS = "#%*!"
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_STARTS_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
+_BLANK_GROUPING = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3})")
+
+
+class Table(NamedTuple):
+    """Cells as text. A row of units under the header is joined to it."""
+
+    path: Path
+    header: list[str]
+    rows: dict[int, list[str]]  # By line number.
+
+    def numbers(self, columns: list[int]) -> Floats:
+        """Return columns as (column, row), with NaN where a value is missing."""
+        cells = [
+            (line, column, _BLANK_GROUPING.sub("", row[column]) if column < len(row) else "")
+            for column in columns
+            for line, row in self.rows.items()
+        ]
+        decimal = self._decimal_mark([text for _, _, text in cells])
+        grouping = "," if decimal == "." else "."
+        grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{grouping}\d{{3}})+(\{decimal}\d*)?")
+        values = []
+        for line, column, text in cells:
+            plain = text.replace("\N{MINUS SIGN}", "-")
+            if grouped.fullmatch(plain):
+                plain = plain.replace(grouping, "")
+            try:
+                swapped = plain.replace(grouping, "?").replace(decimal, ".")
+                values.append(np.nan if text.lower() in _MISSING else float(swapped))
+            except ValueError:
+                raise ValueError(
+                    f"{self.path}, line {line}: {text!r} under {self.header[column]!r} is not a number"
+                ) from None
+        return np.reshape(values, (len(columns), -1))
+
+    def _decimal_mark(self, cells: list[str]) -> str:
+        """Find a cell in which the last mark cannot be separating thousands."""
+        for text in cells:
+            match = re.fullmatch(r"\D?(\d*)(?:([.,])\d{3})*([.,])(\d*)([eE].*)?", text)
+            if match and (
+                match[2] not in (None, match[3])
+                or len(match[4]) != 3
+                or not re.fullmatch(r"[1-9]\d{0,2}", match[1])
+            ):
+                return match[3]
+        for text in cells:
+            if "," in text:
+                raise ValueError(
+                    f"{self.path}: the comma in {text!r} could mark decimals or thousands"
+                )
+        return "."
+
+
+def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Table | None:
+    """Read the rows under the first line that some separator splits into the wanted header."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    for index, line in enumerate(lines[:_MAX_HEADER_LINES]):
+        for separator in _SEPARATORS:
+            header = _split(line.lstrip(_COMMENT_MARKS), separator)
+            if is_header(header) and (table := _read_rows(path, header, lines, index, separator)):
+                return table
+    return None
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":  # Units in brackets stay with their name.
+        return re.findall(r"\S+(?:\s+[(\[][^)\]]*[)\]])?", line[:_MAX_LINE_CHARACTERS])
+    text = line[:_MAX_LINE_CHARACTERS].replace("\0", "?")
+    cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _read_rows(
+    path: Path, header: list[str], lines: list[str], index: int, separator: str
+) -> Table | None:
+    """Return None if no numbers follow, as when a title happens to name the columns."""
+    rows: dict[int, list[str]] = {}
+    units: list[str] = []
+    for number in range(index + 2, len(lines) + 1):
+        line = lines[number - 1].strip(" ")
+        if line.startswith(tuple(_COMMENT_MARKS)) and not line.upper().startswith("#N/A"):
+            continue
+        cells = _split(line, separator)
+        if not any(map(_STARTS_AS_NUMBER.match, cells)):
+            if rows or not any(cell.strip("-=") for cell in cells):
+                continue
+            if units or len(cells) != len(header):
+                return None
+            units = cells
+        elif any(cells[len(header) :]) or len(cells) < len(header):
+            if not rows and len(cells) < len(header):
+                return None
+            raise ValueError(
+                f"{path}, line {number}: {len(cells)} values under {len(header)} names"
+            )
+        else:
+            rows[number] = cells
+    if units:
+        header = [f"{name} {unit}" for name, unit in zip(header, units, strict=True)]
+    return Table(path, header, rows) if rows else None

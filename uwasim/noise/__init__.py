@@ -1,0 +1,1 @@
+"""Synthetic and recorded noise, and the definition of SNR."""

@@ -1,0 +1,74 @@
+"""Adds noise at an exact in-band SNR."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uwasim.arrays import Floats, Samples, finite_array, require_between
+from uwasim.baseband import Signal
+from uwasim.noise.snr import in_band_snr
+
+SNR_LIMITS_DB = (-100, 100)  # Beyond these, float32 loses the weaker of the two.
+
+
+def add_noise(
+    signal: Signal, noise: ArrayLike, *, snr_db: float, bandwidth_hz: float, center_hz: float = 0.0
+) -> Signal:
+    """Return the signal plus the noise, scaled so that `in_band_snr_db` is exactly `snr_db`.
+
+    The signal's power is its mean over all samples, silences included. Each row is set on its own.
+
+    Examples
+    --------
+    >>> from uwasim import white_noise
+    >>> tone = Signal(samples=np.ones(4096), sample_rate_hz=4000, carrier_hz=12e3)
+    >>> noise = white_noise(np.random.default_rng(0), 4096)
+    >>> noisy = add_noise(tone, noise, snr_db=10, bandwidth_hz=4000)
+    >>> round(float(np.mean(abs(noisy.samples - 1) ** 2)), 4)
+    0.1
+    """
+    require_between(*SNR_LIMITS_DB, snr_db=snr_db)
+    noises = finite_array("noise", noise, np.complex64)
+    if noises.shape != signal.samples.shape:
+        raise ValueError(f"the noise has shape {noises.shape}, the signal {signal.samples.shape}")
+    clean, noisy = np.atleast_2d(signal.samples), np.array(noises, ndmin=2)
+    add_signal_to_noise(
+        clean,
+        noisy,
+        snr_db=np.full(len(clean), snr_db, np.float64),
+        sample_rate_hz=signal.sample_rate_hz,
+        center_hz=np.full(len(clean), center_hz, np.float64),
+        bandwidth_hz=np.full(len(clean), bandwidth_hz, np.float64),
+    )
+    return Signal(
+        noisy.reshape(noises.shape),
+        signal.sample_rate_hz,
+        signal.carrier_hz,
+        start_s=signal.start_s,
+    )
+
+
+def add_signal_to_noise(
+    signal: Samples,
+    noise: Samples,
+    *,
+    snr_db: Floats,
+    sample_rate_hz: float,
+    center_hz: Floats,
+    bandwidth_hz: Floats,
+) -> None:
+    """Scale rows of noise to their SNRs and add the signals, in place. Infinity is no noise."""
+    snr = in_band_snr(
+        signal, noise, sample_rate_hz=sample_rate_hz, center_hz=center_hz, bandwidth_hz=bandwidth_hz
+    )
+    if not (snr > 0).all():
+        raise ValueError("the signal has no power, so it has no SNR")
+    if not np.isfinite(snr).all():
+        raise ValueError("the noise has no power in the signal's band, so no SNR can be set")
+    scale_rows(noise, np.sqrt(snr * 10 ** (-snr_db / 10)))
+    noise += signal
+
+
+def scale_rows(samples: Samples, factors: Floats) -> None:
+    """Multiply each row by a real factor, in place."""
+    parts = samples.view(np.float32)
+    parts *= factors.astype(np.float32)[:, None]

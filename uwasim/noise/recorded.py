@@ -1,0 +1,161 @@
+"""Noise from hydrophone recordings, moved to baseband and joined into frames."""
+
+import hashlib
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+
+from uwasim.arrays import Samples, Singles, require_positive
+from uwasim.formats import audio
+
+MAX_KEPT_SAMPLES = 1 << 25  # 256 MB at baseband.
+MIN_CLIP_SAMPLES = 256
+FADE_SAMPLES = 32
+_EDGE_SAMPLES = 32  # Tapered and dropped at each end of a clip, so that its ends make no click.
+_MAX_EXCERPT_SAMPLES = 1 << 22
+_DEAD_S = 0.02  # A recorder that holds one value this long has dropped out.
+
+_FADE_IN = np.sin(np.pi / 2 * (np.arange(FADE_SAMPLES) + 0.5) / FADE_SAMPLES).astype(np.float32)
+
+logger = logging.getLogger(__name__)
+
+
+class Clip(NamedTuple):
+    recording: str
+    samples: Samples
+
+
+class RecordedNoise:
+    """Clips of baseband noise, each scaled to a median power of one, to draw frames from."""
+
+    def __init__(self, clips: Sequence[Clip]) -> None:
+        if not clips or min(clip.samples.size for clip in clips) < MIN_CLIP_SAMPLES:
+            raise ValueError(f"noise needs clips of at least {MIN_CLIP_SAMPLES} samples")
+        self.clips = tuple(clips)
+        self._sizes = np.array([clip.samples.size for clip in clips])
+
+    @classmethod
+    def read(
+        cls, path: str | PathLike[str], *, sample_rate_hz: float, carrier_hz: float
+    ) -> "RecordedNoise":
+        """Take carrier_hz ± sample_rate_hz / 2 from a WAV or FLAC file, or all under a folder.
+
+        The first channel is used. Dropouts and copies of a recording are left out. Of more noise
+        than `MAX_KEPT_SAMPLES`, evenly spaced excerpts of every recording are kept.
+        """
+        require_positive(sample_rate_hz=sample_rate_hz, carrier_hz=carrier_hz)
+        root = Path(path)
+        files = {file: audio.rate_and_length(file) for file in audio.find_recordings(root)}
+        top_hz = carrier_hz + sample_rate_hz / 2
+        for file, (rate_hz, _) in files.items():
+            if rate_hz < 2 * top_hz:
+                raise ValueError(
+                    f"{file} was recorded too slowly: its {rate_hz} Hz holds sound up to "
+                    f"{rate_hz / 2:g} Hz, and the band reaches {top_hz:g} Hz"
+                )
+        total_s = sum(length / rate_hz for rate_hz, length in files.values())
+        share = min(MAX_KEPT_SAMPLES / max(total_s * sample_rate_hz, 1), 1.0)
+        if share < 1:
+            logger.info(
+                "Using %.0f s of the %.0f s of noise, spread evenly.", share * total_s, total_s
+            )
+
+        clips: dict[bytes, Clip] = {}
+        for file, (rate_hz, length) in files.items():
+            name = file.name if file == root else file.relative_to(root).as_posix()
+            shortest = math.ceil(
+                (MIN_CLIP_SAMPLES + 2 * _EDGE_SAMPLES + 2) * rate_hz / sample_rate_hz
+            )
+            usable = False
+            for sound in _live_excerpts(file, rate_hz, length, share, shortest):
+                samples = _to_baseband(sound, rate_hz, sample_rate_hz, carrier_hz)
+                clips.setdefault(hashlib.sha256(sound.data).digest(), Clip(name, samples))
+                usable = True
+            if not usable:
+                raise ValueError(
+                    f"{file} is silent or too short: noise needs {shortest / rate_hz:.2g} s of sound"
+                )
+        return cls(list(clips.values()))
+
+    @property
+    def size(self) -> int:
+        """The longest frame that can be drawn without using a sample twice."""
+        return int((self._sizes - FADE_SAMPLES).sum())
+
+    def draw(self, rng: np.random.Generator, samples: int) -> tuple[Samples, list[str]]:
+        """Return a frame, and the recordings that it came from.
+
+        It is one stretch if the chosen clip is long enough. Otherwise more clips are chosen and
+        joined with cross-fades of constant power.
+        """
+        frame = np.empty(samples, np.complex64)
+        recordings: dict[str, None] = {}
+        filled = 0
+        for recording, piece in self._pieces(rng):
+            start = max(filled - FADE_SAMPLES, 0)
+            count = min(piece.size, samples - start)
+            offset = rng.integers(piece.size - count + 1)
+            turned = piece[offset : offset + count] * np.complex64(
+                np.exp(2j * np.pi * rng.random())
+            )
+            if filled:
+                turned[:FADE_SAMPLES] *= _FADE_IN
+                turned[:FADE_SAMPLES] += frame[start:filled] * _FADE_IN[::-1]
+            filled = start + count
+            frame[start:filled] = turned
+            recordings[recording] = None
+            if filled == samples:
+                break
+        return frame, list(recordings)
+
+    def _pieces(self, rng: np.random.Generator) -> Iterator[Clip]:
+        """Yield every clip once, longer ones likelier first, and then random parts without end."""
+        waits = rng.exponential(size=self._sizes.size) / self._sizes
+        yield self.clips[waits.argmin()]
+        for index in np.argsort(waits)[1:]:
+            yield self.clips[index]
+        while True:
+            recording, samples = self.clips[rng.integers(len(self.clips))]
+            count = rng.integers(2 * FADE_SAMPLES, samples.size // 4 + 1)
+            offset = rng.integers(samples.size - count + 1)
+            yield Clip(recording, samples[offset : offset + count])
+
+
+def _live_excerpts(
+    file: Path, rate_hz: int, length: int, share: float, shortest: int
+) -> Iterator[Singles]:
+    """Yield a share of a recording in pieces of bounded size, cut around any dropouts."""
+    wanted = min(max(round(length * share), 2 * shortest), length)
+    excerpts = math.ceil(wanted / max(_MAX_EXCERPT_SAMPLES, 2 * shortest))
+    for excerpt in range(excerpts):
+        sound = audio.read_first_channel(file, excerpt * length // excerpts, wanted // excerpts)
+        held = np.concatenate([[False], sound[1:] == sound[:-1], [False]])
+        runs = np.flatnonzero(held[1:] != held[:-1]).reshape(-1, 2)
+        dead = runs[runs[:, 1] - runs[:, 0] > _DEAD_S * rate_hz]
+        for start, stop in np.concatenate([[0], dead.ravel(), [sound.size]]).reshape(-1, 2):
+            if stop - start >= shortest:
+                yield sound[start:stop]
+
+
+def _to_baseband(sound: Singles, rate_hz: int, sample_rate_hz: float, carrier_hz: float) -> Samples:
+    """Shift, filter and resample at once by choosing DFT bins, which is flat to the band's edges."""
+    edge = math.ceil(_EDGE_SAMPLES * rate_hz / sample_rate_hz)
+    taper = (np.sin(np.pi / 2 * np.arange(edge) / edge) ** 2).astype(np.float32)
+    tapered = sound - sound.mean()
+    tapered[:edge] *= taper
+    tapered[-edge:] *= taper[::-1]
+    size = scipy.fft.next_fast_len(sound.size, real=True)
+    spectrum = scipy.fft.rfft(tapered, size)
+    count = round(size * sample_rate_hz / rate_hz)
+    bins = round(size * carrier_hz / rate_hz) - count // 2 + np.arange(count)
+    band = np.where((bins >= 0) & (bins < spectrum.size), spectrum.take(bins, mode="clip"), 0)
+    baseband = scipy.fft.ifft(np.fft.ifftshift(band))
+    kept = baseband[_EDGE_SAMPLES : sound.size * count // size - _EDGE_SAMPLES]
+    # The median, unlike the mean, matches the backgrounds of clips with and without loud clicks.
+    return np.asarray(kept / np.median(np.abs(kept)), dtype=np.complex64)

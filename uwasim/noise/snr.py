@@ -1,0 +1,104 @@
+"""The one definition of SNR: signal power over the noise power inside the signal's band."""
+
+import numpy as np
+import scipy.fft
+from numpy.typing import ArrayLike
+
+from uwasim.arrays import Floats, Integers, Samples, Singles, finite_array, require_positive
+from uwasim.baseband import require_band_fits
+from uwasim.compute.jit import kernel, summing
+
+
+def in_band_snr_db(
+    signal: ArrayLike,
+    noise: ArrayLike,
+    *,
+    sample_rate_hz: float,
+    center_hz: ArrayLike,
+    bandwidth_hz: ArrayLike,
+) -> Floats:
+    """Return all the signal's power over the noise's in center_hz ± bandwidth_hz / 2.
+
+    The noise's share is that of its DFT bins in the band, without a window. Time is the last axis;
+    give one band, or one for each row.
+
+    Examples
+    --------
+    >>> tone = np.exp(0.5j * np.pi * np.arange(8))
+    >>> snr_db = in_band_snr_db(np.ones(8), 0.1 * tone, sample_rate_hz=8, center_hz=2, bandwidth_hz=1)
+    >>> round(float(snr_db))
+    20
+    """
+    signals = finite_array("signal", signal, np.complex64)
+    noises = finite_array("noise", noise, np.complex64)
+    if signals.shape != noises.shape:
+        raise ValueError(f"signal {signals.shape} and noise {noises.shape} differ in shape")
+    rows = signals.shape[:-1]
+    snr = in_band_snr(
+        signals.reshape(-1, signals.shape[-1]),
+        noises.reshape(-1, signals.shape[-1]),
+        sample_rate_hz=sample_rate_hz,
+        center_hz=np.full(rows, center_hz, np.float64).ravel(),
+        bandwidth_hz=np.full(rows, bandwidth_hz, np.float64).ravel(),
+    )
+    with np.errstate(divide="ignore"):
+        return 10 * np.log10(snr).reshape(rows)
+
+
+def in_band_snr(
+    signal: Samples,
+    noise: Samples,
+    *,
+    sample_rate_hz: float,
+    center_hz: Floats,
+    bandwidth_hz: Floats,
+) -> Floats:
+    """Return the power ratio of `in_band_snr_db` for rows of samples and a band for each."""
+    require_positive(sample_rate_hz=sample_rate_hz, bandwidth_hz=bandwidth_hz.min())
+    low_hz, high_hz = center_hz - bandwidth_hz / 2, center_hz + bandwidth_hz / 2
+    if not np.isfinite(center_hz).all():
+        raise ValueError("center_hz must be a finite number")
+    require_band_fits(low_hz.min(), high_hz.max(), sample_rate_hz=sample_rate_hz)
+    size = noise.shape[1]
+    first = np.ceil(low_hz * size / sample_rate_hz).astype(np.int64)
+    count = np.floor(high_hz * size / sample_rate_hz).astype(np.int64) + 1 - first
+    if count.min() < 1:
+        raise ValueError(
+            f"{size} samples are too few to resolve a band of {bandwidth_hz.min():g} Hz"
+        )
+    spectrum = scipy.fft.fft(noise, axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return (
+            mean_power(signal) * size**2 / _energy(spectrum, first % size, np.minimum(count, size))
+        )
+
+
+def mean_power(samples: Samples) -> Floats:
+    """Return the power of each row."""
+    rows, size = samples.shape
+    return _energy(samples, np.zeros(rows, np.int64), np.full(rows, size)) / size
+
+
+def _energy(samples: Samples, first: Integers, count: Integers) -> Floats:
+    energy = np.empty(len(samples))
+    parts = np.ascontiguousarray(samples).view(np.float32)
+    parts.flags.writeable = False  # One type of array, so one compilation.
+    _sum_runs(parts, first, count, energy)
+    return energy
+
+
+@summing
+def _sum_squares(parts: Singles) -> float:
+    total = 0.0
+    for n in range(parts.size):
+        total += np.float64(parts[n]) * np.float64(parts[n])
+    return total
+
+
+@kernel
+def _sum_runs(parts: Singles, first: Integers, count: Integers, energy: Floats) -> None:
+    """Sum a run of each row, which wraps around its end."""
+    for row in range(energy.size):
+        values, start, stop = parts[row], 2 * first[row], 2 * (first[row] + count[row])
+        wrapped = max(stop - values.size, 0)
+        energy[row] = _sum_squares(values[start:stop]) + _sum_squares(values[:wrapped])

@@ -1,0 +1,1 @@
+"""The water, its boundaries, and where the two ends sit."""

@@ -1,0 +1,57 @@
+"""The seabed as a fluid half-space, and named sediments."""
+
+from dataclasses import dataclass
+
+from uwasim.arrays import require_between
+from uwasim.ocean.sound_speed import SPEED_LIMITS_MPS
+
+DENSITY_LIMITS_KG_M3 = (100, 1e12)
+MAX_ATTENUATION_DB_PER_WAVELENGTH = 20
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Seabed:
+    """A fluid half-space, which reflects by Rayleigh's formula.
+
+    Examples
+    --------
+    >>> Seabed.named("sand")
+    Seabed(speed_mps=1650, density_kg_m3=1900, attenuation_db_per_wavelength=0.8)
+    """
+
+    speed_mps: float
+    density_kg_m3: float
+    attenuation_db_per_wavelength: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_between(SPEED_LIMITS_MPS[0], 1e12, **{"the seabed's speed_mps": self.speed_mps})
+        # The lower limit catches a density typed in g/cm3, as Bellhop's files have it.
+        require_between(*DENSITY_LIMITS_KG_M3, **{"the seabed's density_kg_m3": self.density_kg_m3})
+        require_between(
+            0,
+            MAX_ATTENUATION_DB_PER_WAVELENGTH,
+            attenuation_db_per_wavelength=self.attenuation_db_per_wavelength,
+        )
+
+    @staticmethod
+    def named(sediment: str) -> "Seabed":
+        """Return one of `SEDIMENTS`."""
+        try:
+            return SEDIMENTS[sediment.strip().lower()]
+        except KeyError:
+            raise ValueError(
+                f"unknown sediment {sediment!r}; choose from {', '.join(SEDIMENTS)}"
+            ) from None
+
+
+# Jensen, Kuperman, Porter and Schmidt, Computational Ocean Acoustics, table 1.3, without shear.
+SEDIMENTS = {
+    name: Seabed(speed_mps=speed, density_kg_m3=density, attenuation_db_per_wavelength=attenuation)
+    for name, speed, density, attenuation in [
+        ("clay", 1500, 1500, 0.2),
+        ("silt", 1575, 1700, 1.0),
+        ("sand", 1650, 1900, 0.8),
+        ("gravel", 1800, 2000, 0.6),
+        ("moraine", 1950, 2100, 0.4),
+    ]
+}

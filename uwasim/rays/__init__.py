@@ -1,0 +1,1 @@
+"""Eigenrays from closed-form circular arcs."""

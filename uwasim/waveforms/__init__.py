@@ -1,0 +1,1 @@
+"""Digital modulations at complex baseband."""

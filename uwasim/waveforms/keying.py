@@ -1,0 +1,151 @@
+"""The kernel that turns symbols into PSK and FSK samples, at any number of samples a symbol.
+
+Symbol k fills the time from k to k + 1, counted in symbols.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uwasim.arrays import Floats, Integers, Samples, Singles
+from uwasim.compute.jit import inline, kernel
+from uwasim.compute.lanes import (
+    WIDTH,
+    Lanes,
+    greatest,
+    least,
+    load,
+    ramp,
+    splat,
+    store,
+    store_complex,
+)
+from uwasim.compute.phasor import phasor
+
+Symbols = NDArray[np.uint8]
+
+# Columns of a table of waveforms. STEP is symbols a sample, and START the time of sample zero.
+# SHAPE is the roll-off or the FSK index, and SPAN the pulse's half length: zero for FSK.
+ORDER, STEP, START, SHAPE, SPAN, OFFSET_CYCLES, PHASE_CYCLES = range(7)
+
+_POINTS_PER_SYMBOL = 64  # Of the pulse's table, which is interpolated linearly.
+
+
+class Scratch(NamedTuple):
+    pulse: Singles
+    index: Integers  # For each symbol, where sample zero would read its pulse.
+    weights: Singles  # For each symbol: share of the next row of the table, real, imaginary.
+    points: Singles
+
+
+def make_scratch(table: Floats, symbols: int) -> Scratch:
+    """Allocate for a table of waveforms with at most this many symbols each."""
+    phases = table[:, STEP] * _POINTS_PER_SYMBOL + 2
+    length = 2 * table[:, SPAN] / table[:, STEP] + 4 * WIDTH
+    return Scratch(
+        np.empty(int((phases * length).max()) + 1, np.float32),
+        np.empty(symbols, np.int64),
+        np.empty((symbols, 3), np.float32),
+        np.empty((2, 256), np.float32),
+    )
+
+
+@inline
+def _sinc(x: Lanes) -> Lanes:
+    cycles = 0.5 * x + 1e-20  # Never quite zero.
+    return phasor(cycles)[1] / (2 * math.pi * cycles)
+
+
+@inline
+def _root_raised_cosine(t: Lanes, roll_off: float) -> Lanes:
+    """The pulse of unit energy, written with sincs so that it has no 0 / 0 to step around."""
+    cos, sin = phasor(0.5 * t + 0.125)
+    edges = cos * _sinc(roll_off * t + 0.25) + sin * _sinc(roll_off * t - 0.25)
+    return (1 - roll_off) * _sinc((1 - roll_off) * t) + roll_off * edges
+
+
+@inline
+def _carrier_cycles(waveform: Floats, n: int) -> Lanes:
+    cycles = waveform[PHASE_CYCLES] + waveform[OFFSET_CYCLES] * n
+    return (cycles - np.rint(cycles)) + ramp() * waveform[OFFSET_CYCLES]
+
+
+@inline
+def _phase_shift_keying(waveform: Floats, symbols: Symbols, scratch: Scratch, out: Samples) -> None:
+    order, step, start, span = int(waveform[ORDER]), waveform[STEP], waveform[START], waveform[SPAN]
+    pulse, index, weights, points = scratch
+
+    # Each row of the table holds the pulse at whole samples, a fraction later than the row before.
+    phases = int(step * _POINTS_PER_SYMBOL) + 1
+    center = int(span / step) + WIDTH + 2
+    length = (2 * center + WIDTH - 1) // WIDTH * WIDTH
+    for phase in range(phases + 1):
+        for n in range(0, length, WIDTH):
+            t = (ramp() + (n - center + phase / phases)) * step
+            fade = greatest(least(span - greatest(t, 0.0 - t), 1.0), 0.0)
+            store(pulse, phase * length + n, fade * _root_raised_cosine(t, waveform[SHAPE]))
+
+    for point in range(order):
+        angle = 2 * math.pi * point / order
+        points[0, point], points[1, point] = math.cos(angle), math.sin(angle)
+    for k in range(symbols.size):
+        position = (start - k - 0.5) / step
+        whole = math.floor(position)
+        fraction = (position - whole) * phases
+        phase = min(int(fraction), phases - 1)
+        index[k] = phase * length + center + whole
+        point = symbols[k] & (order - 1)
+        weights[k, 0], weights[k, 1], weights[k, 2] = (
+            fraction - phase,
+            points[0, point],
+            points[1, point],
+        )
+
+    for n in range(0, out.size, WIDTH):
+        time = start + n * step - 0.5
+        first = max(math.floor(time - span) + 1, 0)
+        stop = min(math.floor(time + (WIDTH - 1) * step + span) + 1, symbols.size)
+        real = imag = splat(0.0)
+        for k in range(np.uint64(first), np.uint64(max(stop, first))):
+            early = load(pulse, index[k] + n)
+            value = early + (load(pulse, index[k] + n + length) - early) * weights[k, 0]
+            real += value * weights[k, 1]
+            imag += value * weights[k, 2]
+        cos, sin = phasor(_carrier_cycles(waveform, n))
+        store_complex(out, n, real * cos - imag * sin, real * sin + imag * cos)
+
+
+@inline
+def _frequency_shift_keying(waveform: Floats, symbols: Symbols, out: Samples) -> None:
+    order, step, start = int(waveform[ORDER]), waveform[STEP], waveform[START]
+    index, middle = waveform[SHAPE], (order - 1) / 2
+    passed, passed_cycles = 0, 0.0
+    for n in range(0, out.size, WIDTH):
+        time = start + n * step
+        while passed + 1 <= time and passed < symbols.size:
+            passed_cycles += index * ((symbols[passed] & (order - 1)) - middle)
+            passed += 1
+        passed_cycles -= np.rint(passed_cycles)
+        cycles = _carrier_cycles(waveform, n) + passed_cycles
+        for k in range(passed, min(int(time + (WIDTH - 1) * step) + 1, symbols.size)):
+            elapsed = greatest(least((time - k) + ramp() * step, 1.0), 0.0)
+            cycles += elapsed * (index * ((symbols[k] & (order - 1)) - middle))
+        cos, sin = phasor(cycles)
+        store_complex(out, n, cos, sin)
+
+
+@kernel
+def key(table: Floats, symbols: Symbols, starts: Integers, scratch: Scratch, out: Samples) -> None:
+    """Write each waveform to its run of `out`, which is whole blocks, from its row of symbols.
+
+    Only the low bits of a symbol count, so random bytes are a random payload for any order.
+    """
+    for row in range(table.shape[0]):
+        waveform, run = table[row], out[starts[row] : starts[row + 1]]
+        if waveform[SPAN] == 0:
+            _frequency_shift_keying(waveform, symbols[row], run)
+        else:
+            used = int(waveform[START] + run.size * waveform[STEP] + waveform[SPAN]) + 1
+            _phase_shift_keying(waveform, symbols[row, :used], scratch, run)
