@@ -26,7 +26,7 @@ def plot(path: str | PathLike[str], *, example: int = 0) -> Figure:
 
     heights = [1.5 * snrs.size + 1, 2.6]
     figure = Figure(figsize=(max(2 * len(classes) + 1.5, 8), sum(heights)), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=heights)
+    top, bottom = figure.subfigures(2, height_ratios=heights, squeeze=False).flat
     grid = top.subplots(snrs.size, len(classes), sharex=True, sharey=True, squeeze=False)
     for row, snr in zip(grid, snrs[::-1], strict=True):
         row[0].set_ylabel(f"SNR {snr:g} dB" if np.isfinite(snr) else "No noise")

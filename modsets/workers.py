@@ -4,7 +4,10 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 
+import numpy as np
+
 _REPORT_EVERY_S = 0.2
+_KEPT_HEAP_BYTES = 31 << 20
 
 
 def run_tasks(
@@ -18,6 +21,9 @@ def run_tasks(
 
     `on_progress` gets the sum of all advances, on the calling thread.
     """
+    # glibc keeps freed memory up to twice the largest block that it has seen freed. Without this
+    # one, it would return each chunk's arrays to the system and fault them in again.
+    np.empty(_KEPT_HEAP_BYTES, np.uint8)
     pending, lock, stopping = iter(items), threading.Lock(), threading.Event()
     done = 0
 

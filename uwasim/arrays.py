@@ -18,9 +18,10 @@ Number = TypeVar("Number", bound=np.number[Any])
 def finite_array(name: str, values: ArrayLike, dtype: type[Number]) -> NDArray[Number]:
     """Return a read-only copy with at least one axis, or say where a value is not finite."""
     array = np.array(values, dtype=dtype, ndmin=1, order="C")
-    finite = np.isfinite(array)
-    if not finite.all():
-        index = np.argwhere(~finite)[0]
+    # Real numbers are checked several times faster than complex ones.
+    parts = array.view(array.real.dtype)
+    if np.count_nonzero(np.isfinite(parts)) < parts.size:
+        index = np.argwhere(~np.isfinite(array))[0]
         raise ValueError(f"{name}{index.tolist()} is {array[tuple(index)]}, not a finite number")
     array.flags.writeable = False
     return array
@@ -54,5 +55,5 @@ def require_between(low: float, high: float, **values: float) -> None:
 def run_starts(counts: Integers) -> Integers:
     """Return where each of several runs laid end to end starts, and where the last one ends."""
     starts = np.zeros(counts.size + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
+    counts.cumsum(out=starts[1:])
     return starts

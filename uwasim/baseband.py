@@ -56,6 +56,6 @@ def require_band_fits(low_hz: float, high_hz: float, *, sample_rate_hz: float) -
     """Refuse a band, given as offsets from the carrier, that would alias."""
     if max(-low_hz, high_hz) > sample_rate_hz / 2:
         raise ValueError(
-            f"the band reaches from {low_hz:+.6g} to {high_hz:+.6g} Hz around the carrier and would "
-            f"alias: a sample rate of {sample_rate_hz:g} Hz holds only ±{sample_rate_hz / 2:g} Hz"
+            f"the band reaches from {low_hz:+.6g} to {high_hz:+.6g} Hz around the carrier and "
+            f"would alias: a sample rate of {sample_rate_hz:g} Hz holds ±{sample_rate_hz / 2:g} Hz"
         )

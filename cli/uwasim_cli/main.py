@@ -1,5 +1,7 @@
 """The command's entry point. Commands import the libraries that they need, so help is instant."""
 
+import atexit
+import gc
 import logging
 import sys
 from typing import Any
@@ -45,6 +47,9 @@ _MESSAGES = _Messages()
 @click.version_option(package_name="uwasim")
 def main() -> None:
     """Simulate underwater acoustic channels and generate labelled datasets."""
+    # The libraries make many objects that live to the end. Sweeping them costs a third of start-up.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for package in "uwasim", "modsets":
         logging.getLogger(package).addHandler(_MESSAGES)
         logging.getLogger(package).setLevel(logging.INFO)

@@ -47,7 +47,7 @@ def _inert(cell: Any) -> Any:
 
 @contextmanager
 def progress() -> Iterator[Callable[[int, int], None]]:
-    """Yield a function of (done, total) that draws a bar, or in a log prints a line now and then."""
+    """Yield a function of (done, total) that draws a bar, or prints a line now and then."""
     if not sys.stderr.isatty():
         yield _ProgressLog()
         return

@@ -41,14 +41,15 @@ def split_noise(noise: RecordedNoise, recipe: Recipe) -> tuple[dict[int, Recorde
     else:
         clips = _cut(noise.clips, shares)
         notes.append(
-            "There are fewer noise recordings than splits, so each split has its own stretch of them."
+            "With fewer noise recordings than splits, each split has its own stretch of them."
         )
     if not all(clips.values()):
         raise ValueError(f"{recipe.noise_path} is too short to give each split its own noise")
     pools = {split: RecordedNoise(own) for split, own in clips.items()}
     if short := [SPLITS[split] for split, pool in pools.items() if pool.size < recipe.samples]:
         notes.append(
-            f"The noise for {' and '.join(short)} is shorter than a frame, so random parts of it recur in each."
+            f"The noise for {' and '.join(short)} is shorter than a frame, "
+            "so random parts of it recur in each."
         )
     return pools, notes
 

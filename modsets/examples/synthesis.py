@@ -23,8 +23,8 @@ _MAX_LOSS_DB = 500  # Frames are float32 until they are scaled.
 class Batch:
     """A run of examples with their labels drawn and their rays traced.
 
-    Those steps are cheapest on hundreds of examples at once. Frames are made a few at a time, so
-    that they stay in the processor's cache.
+    Those steps are cheapest on hundreds of examples at once. Frames are made a chunk at a time,
+    which bounds memory.
     """
 
     def __init__(self, source: Source, start: int, stop: int) -> None:
@@ -35,7 +35,8 @@ class Batch:
         power = np.bincount(paths.receiver, np.abs(paths.gain) ** 2, paths.receivers)
         if power.min() < 10 ** (-_MAX_LOSS_DB / 10):
             raise ValueError(
-                f"no sound at {recipe.carrier_hz:g} Hz reaches {labels['range_m'][power.argmin()]:.6g} m"
+                f"no sound at {recipe.carrier_hz:g} Hz reaches "
+                f"{labels['range_m'][power.argmin()]:.6g} m"
             )
         self._channels = Channels(
             paths,

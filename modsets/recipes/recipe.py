@@ -191,7 +191,7 @@ class Recipe:
             )
         if self.bandwidth_hz[0] * duration_s < _MIN_BINS_IN_BAND:
             raise ValueError(
-                f"{self.samples} samples are too few to resolve a band of {self.bandwidth_hz[0]:g} Hz"
+                f"{self.samples} samples are too few for a band of {self.bandwidth_hz[0]:g} Hz"
             )
 
     def _check_water(self) -> None:
@@ -204,7 +204,8 @@ class Recipe:
                 raise ValueError(f"give one of {end}_depth_m and {end}_depth_fraction")
             if depth_m and depth_m[1] > self.water_depth_m[0]:
                 raise ValueError(
-                    f"the {end} at {depth_m[1]:g} m would be under the seabed at {self.water_depth_m[0]:g} m"
+                    f"the {end} at {depth_m[1]:g} m would be under the seabed "
+                    f"at {self.water_depth_m[0]:g} m"
                 )
         if self.profile == "thermocline":
             if self.thermocline_top_fraction[1] + self.thermocline_thickness_fraction[1] > 1:

@@ -73,5 +73,5 @@ def content_fault(path: Path, expected: Checksum) -> str | None:
     if fault := size_fault(path, expected):
         return fault
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, xxhash.xxh3_64)  # type: ignore[arg-type]
+        digest = hashlib.file_digest(file, xxhash.xxh3_64)
     return None if digest.hexdigest() == expected.xxh3_64 else "has been altered"

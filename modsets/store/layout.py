@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 BYTES_PER_SAMPLE = 8
-_CHUNK_BYTES = 1 << 19  # With its working copies, a chunk fits the second-level cache.
+_CHUNK_BYTES = 1 << 21  # Smaller chunks make workers queue for the GIL.
 _MAX_CHUNK_ROWS = 512
 _SHARD_BYTES = 1 << 24
 _MAX_SHARD_CHUNKS = 32

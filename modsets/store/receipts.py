@@ -25,7 +25,8 @@ def receipt_key(shard: int) -> str:
 
 
 def write_receipt(store: Path, shard: int, receipt: Receipt) -> None:
-    labels = np.rec.fromarrays(list(receipt.labels.values()), names=list(receipt.labels))
+    kinds = np.dtype([(name, values.dtype) for name, values in receipt.labels.items()])
+    labels = np.rec.fromarrays(list(receipt.labels.values()), dtype=kinds)
     buffer = io.BytesIO()
     np.savez(buffer, header=json.dumps([receipt.job, receipt.checksums]), labels=labels)
     write_file(store / receipt_key(shard), buffer.getvalue())

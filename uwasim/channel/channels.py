@@ -18,11 +18,11 @@ def _sent_time_s(paths: Paths, t: float) -> Floats:
     return t + t * (paths.doppler + 0.5 * t * paths.doppler_rate_per_s) - paths.delay_s
 
 
-def require_usable(paths: Paths, doppler: Floats) -> None:
+def require_usable(paths: Paths, counts: Integers, doppler: Floats) -> None:
     """Refuse channels with no path, and time scales that the kernel was not made for."""
-    if unreached := paths.unreached:
-        raise ValueError(f"no path reaches receivers {unreached}, so they would hear nothing")
-    if not np.abs(doppler).max() <= MAX_DOPPLER:
+    if np.count_nonzero(counts) < counts.size:
+        raise ValueError(f"no path reaches receivers {paths.unreached}, so they would hear nothing")
+    if np.count_nonzero(np.abs(doppler) > MAX_DOPPLER):
         raise ValueError(
             f"a Doppler scale reaches {np.abs(doppler).max():g}, past the limit of {MAX_DOPPLER}; "
             "it is the closing speed divided by the speed of sound"
@@ -53,17 +53,18 @@ class Channels:
         samples: int,
         sent_start_s: float | None = None,
     ) -> None:
-        if (np.diff(paths.receiver) < 0).any():
+        if np.count_nonzero(paths.receiver[1:] < paths.receiver[:-1]):
             raise ValueError("paths must be sorted by receiver")
         first_doppler = paths.doppler + paths.doppler_rate_per_s * heard_start_s
         last_doppler = first_doppler + paths.doppler_rate_per_s * (samples / sample_rate_hz)
         doppler = np.concatenate([first_doppler, last_doppler])
-        require_usable(paths, doppler)
+        counts = paths.counts
+        require_usable(paths, counts, doppler)
 
         self.mean_doppler = paths.power_weighted_mean((first_doppler + last_doppler) / 2)
         self._samples = samples
-        self._starts = run_starts(paths.counts)
-        self._most_paths = int(np.diff(self._starts).max())
+        self._starts = run_starts(counts)
+        self._most_paths = int(counts.max())
         self._carrier_cycles = carrier_hz / sample_rate_hz
         self._shift_cycles = self.mean_doppler * self._carrier_cycles
         least, most = self.doppler_range = float(doppler.min()), float(doppler.max())

@@ -9,8 +9,8 @@ from uwasim.arrays import Samples, Singles
 from uwasim.compute.jit import inline
 from uwasim.compute.lanes import WIDTH, Lanes, load, splat, store
 
-POWERS = 6
-HALF_TAPS = 14
+POWERS = 7
+HALF_TAPS = 16
 EXACT_BAND = 0.405  # Cycles a sample on each side of the carrier.
 
 
@@ -62,7 +62,7 @@ def fill_polynomials(
     for part in range(2):
         for n in range(0, count, WIDTH):
             center = part * padded.shape[1] + n + HALF_TAPS
-            c0 = c1 = c2 = c3 = c4 = c5 = splat(0.0)
+            c0 = c1 = c2 = c3 = c4 = c5 = c6 = splat(0.0)
             for lag in range(HALF_TAPS + 1):
                 later, earlier = load(padded, center + lag), load(padded, center - lag)
                 even, odd = later + earlier, later - earlier
@@ -72,6 +72,7 @@ def fill_polynomials(
                 c3 += odd * taps[lag, 3]
                 c4 += even * taps[lag, 4]
                 c5 += odd * taps[lag, 5]
+                c6 += even * taps[lag, 6]
             at = part * POWERS * stride + n
             store(table, at, c0)
             store(table, at + stride, c1)
@@ -79,6 +80,7 @@ def fill_polynomials(
             store(table, at + 3 * stride, c3)
             store(table, at + 4 * stride, c4)
             store(table, at + 5 * stride, c5)
+            store(table, at + 6 * stride, c6)
 
 
 @inline

@@ -142,8 +142,7 @@ class Paths:
 
     def power_weighted_mean(self, values: Floats) -> Floats:
         """Average one value for each path over the paths of each receiver."""
-        amplitude = np.abs(self.gain)
-        power = np.square(amplitude / (amplitude.max(initial=0) or 1.0))
+        power = np.abs(self.gain) ** 2
         total = np.bincount(self.receiver, power, self.receivers)
         weighted = np.bincount(self.receiver, power * values, self.receivers)
         return np.asarray(weighted / np.where(total > 0, total, 1.0))

@@ -42,7 +42,7 @@ def propagate(
     """
     if signal.samples.ndim != 1:
         raise ValueError(f"one signal is sent at a time, got shape {signal.samples.shape}")
-    require_usable(paths, paths.doppler)
+    require_usable(paths, paths.counts, paths.doppler)
     if paths.receivers > 1:
         paths = paths[np.argsort(paths.receiver, kind="stable")]
     rate_hz = signal.sample_rate_hz
@@ -75,6 +75,8 @@ def propagate(
 
 def _heard_time_s(paths: Paths, sent_s: float) -> Floats:
     scale, due_s = 1 + paths.doppler, sent_s + paths.delay_s
+    if not np.count_nonzero(paths.doppler_rate_per_s):
+        return due_s / scale
     discriminant = scale * scale + 2 * paths.doppler_rate_per_s * due_s
     return 2 * due_s / (scale + np.sqrt(np.maximum(discriminant, 0)))
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from uwasim.arrays import Floats, Integers, Samples, Singles
 from uwasim.channel.interpolation import HALF_TAPS, POWERS, evaluate, fill_polynomials
 from uwasim.compute.jit import inline, kernel
-from uwasim.compute.lanes import WIDTH, load, ramp, splat, store, store_complex, whole_blocks
+from uwasim.compute.lanes import WIDTH, aligned_rows, load, ramp, splat, store, store_complex
 from uwasim.compute.phasor import phasor
 
 # Columns of a table of paths. Output sample n reads the input at n + lead, where
@@ -17,6 +17,8 @@ from uwasim.compute.phasor import phasor
 LEAD, SLOPE, CURVE, PHASE, AMPLITUDE, RELATIVE_LENGTH = range(6)
 
 _TILE_BLOCKS = 64  # Blocks whose positions are worked out together.
+# Fixed offsets show the compiler that the three runs do not overlap, so it vectorises.
+_OFFSET, _RATE, _TURN = range(0, 3 * _TILE_BLOCKS, _TILE_BLOCKS)
 _SILENCE = HALF_TAPS + WIDTH + 1  # This far outside the input, a whole block reads zeros.
 _MIDDLE = (WIDTH - 1) / 2
 
@@ -25,22 +27,21 @@ class Scratch(NamedTuple):
     padded: Singles
     polynomials: Singles
     sums: Singles  # Real and imaginary rows of two terms, then of the filtered total.
-    index: NDArray[np.int32]  # (path, block)
-    motion: Singles  # (path, offset | slope | phase, block)
+    reads: NDArray[np.int32]  # (path, block)
+    motion: Singles  # (path, block), three runs side by side
     weights: Singles  # (path, first term | second term | curve)
     taps: Singles
 
 
 def make_scratch(*, input_span: int, segment: int, paths: int, taps: int) -> Scratch:
     """Allocate for segments of the output that each read at most `input_span` samples."""
-    # An odd number of cache lines keeps the rows from competing for the same cache sets.
-    stride = whole_blocks(input_span + 2 * _SILENCE + 2 * HALF_TAPS + 4 * WIDTH) | WIDTH
+    length = input_span + 2 * _SILENCE + 2 * HALF_TAPS + 4 * WIDTH
     return Scratch(
-        np.empty((2, stride), np.float32),
-        np.empty((2 * POWERS, stride), np.float32),
-        np.empty((6, whole_blocks(segment + taps) | WIDTH), np.float32),
+        aligned_rows(2, length),
+        aligned_rows(2 * POWERS, length),
+        aligned_rows(6, segment + taps),
         np.empty((paths, _TILE_BLOCKS), np.int32),
-        np.empty((paths, 3, _TILE_BLOCKS), np.float32),
+        aligned_rows(paths, 3 * _TILE_BLOCKS),
         np.empty((paths, 3), np.float32),
         np.empty((taps, 2), np.float32),
     )
@@ -63,7 +64,7 @@ def _locate(
     paths: Floats, carrier_cycles: float, begin: int, first: int, last: int, scratch: Scratch
 ) -> None:
     """Find where each path reads in each block of a tile. This needs float64; the rest does not."""
-    index, motion = scratch.index, scratch.motion
+    reads, motion = scratch.reads, scratch.motion
     for path in range(paths.shape[0]):
         lead, slope, curve = paths[path, LEAD], paths[path, SLOPE], paths[path, CURVE]
         phase = paths[path, PHASE]
@@ -73,10 +74,10 @@ def _locate(
             exact = lead + middle * (slope + middle * curve)
             whole = np.rint(exact)
             cycles = phase + carrier_cycles * whole
-            index[path, block] = np.int32(min(max(start + whole - first, 0.0), float(last - first)))
-            motion[path, 0, block] = exact - whole
-            motion[path, 1, block] = slope + 2 * middle * curve
-            motion[path, 2, block] = cycles - np.rint(cycles)
+            reads[path, block] = np.int32(min(max(start + whole - first, 0.0), float(last - first)))
+            motion[path, _OFFSET + block] = exact - whole
+            motion[path, _RATE + block] = slope + 2 * middle * curve
+            motion[path, _TURN + block] = cycles - np.rint(cycles)
 
 
 @inline
@@ -88,9 +89,11 @@ def _sum_tile(count: int, carrier_cycles: float, at: int, blocks: int, scratch: 
     for block in range(blocks):
         real0 = imag0 = real1 = imag1 = splat(0.0)
         for path in range(count):
-            mu = motion[path, 0, block] + lane * (motion[path, 1, block] + lane * weights[path, 2])
-            real, imag = evaluate(scratch.polynomials, scratch.index[path, block], mu)
-            cos, sin = phasor(motion[path, 2, block] + mu * carrier_cycles)
+            mu = motion[path, _OFFSET + block] + lane * (
+                motion[path, _RATE + block] + lane * weights[path, 2]
+            )
+            real, imag = evaluate(scratch.polynomials, scratch.reads[path, block], mu)
+            cos, sin = phasor(motion[path, _TURN + block] + mu * carrier_cycles)
             real, imag = real * cos - imag * sin, real * sin + imag * cos
             real0 += real * weights[path, 0]
             imag0 += imag * weights[path, 0]

@@ -11,10 +11,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from uwasim.arrays import Singles
 
 WIDTH = 16
 Lanes = Any
@@ -40,6 +43,17 @@ _LANES = _LanesType()
 def whole_blocks(count: int) -> int:
     """Round a count of samples up to a multiple of the width."""
     return -(-count // WIDTH) * WIDTH
+
+
+def aligned_rows(rows: int, length: int) -> Singles:
+    """Allocate rows of at least this length, each starting a cache line.
+
+    They are an odd number of lines apart, so that they do not compete for the same cache sets.
+    """
+    stride = whole_blocks(length) | WIDTH
+    room = np.empty(rows * stride + WIDTH, np.float32)
+    skipped = -room.ctypes.data // room.itemsize % WIDTH
+    return room[skipped : skipped + rows * stride].reshape(rows, stride)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
@@ -136,7 +150,9 @@ def _type_store_complex(_: Any, array: Any, start: Any, real: Any, imag: Any) ->
         address = _address(context, builder, signature, values)
         order = [lane + part for lane in range(WIDTH) for part in (0, WIDTH)]
         for half in range(2):
-            mixed = _shuffle(builder, *values[2:], order[half * WIDTH : (half + 1) * WIDTH])
+            mixed = _shuffle(
+                builder, values[2], values[3], order[half * WIDTH : (half + 1) * WIDTH]
+            )
             builder.store(mixed, builder.gep(address, [_INT32(half)]), align=4)
 
     signature = types.void(array, types.intp, _LANES, _LANES)

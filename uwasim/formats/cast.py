@@ -29,7 +29,7 @@ _NAMES = {
     "salinity": r"(practical )?salinity|psal|sal|s",
 }
 # For each spelling of a unit, the scale and offset that lead to ours.
-_UNITS = {
+_UNITS: dict[str, dict[str, tuple[float, float]]] = {
     "depth": {r"|m|met(er|re)s?": (1, 0), r"ft|feet|foot": (0.3048, 0), r"km": (1000, 0)},
     "pressure": {r"|db|dbar|decibars?": (1, 0)},
     "speed": {

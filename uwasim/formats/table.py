@@ -47,7 +47,8 @@ class Table(NamedTuple):
                 values.append(np.nan if text.lower() in _MISSING else float(swapped))
             except ValueError:
                 raise ValueError(
-                    f"{self.path}, line {line}: {text!r} under {self.header[column]!r} is not a number"
+                    f"{self.path}, line {line}: {text!r} under {self.header[column]!r} "
+                    "is not a number"
                 ) from None
         return np.reshape(values, (len(columns), -1))
 
@@ -76,8 +77,9 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Table | No
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     for index, line in enumerate(lines[:_MAX_HEADER_LINES]):
         for separator in _SEPARATORS:
-            header = _split(line.lstrip(_COMMENT_MARKS), separator)
-            if is_header(header) and (table := _read_rows(path, header, lines, index, separator)):
+            if is_header(_split(line.lstrip(_COMMENT_MARKS), separator)) and (
+                table := _read_rows(path, lines, index, separator, is_header)
+            ):
                 return table
     return None
 
@@ -91,9 +93,10 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _read_rows(
-    path: Path, header: list[str], lines: list[str], index: int, separator: str
+    path: Path, lines: list[str], index: int, separator: str, is_header: Callable[[list[str]], bool]
 ) -> Table | None:
     """Return None if no numbers follow, as when a title happens to name the columns."""
+    header = _split(lines[index].lstrip(_COMMENT_MARKS), separator)
     rows: dict[int, list[str]] = {}
     units: list[str] = []
     for number in range(index + 2, len(lines) + 1):
@@ -104,7 +107,7 @@ def _read_rows(
         if not any(map(_STARTS_AS_NUMBER.match, cells)):
             if rows or not any(cell.strip("-=") for cell in cells):
                 continue
-            if units or len(cells) != len(header):
+            if units or len(cells) != len(header) or is_header(cells):
                 return None
             units = cells
         elif any(cells[len(header) :]) or len(cells) < len(header):

@@ -79,7 +79,7 @@ class RecordedNoise:
                 usable = True
             if not usable:
                 raise ValueError(
-                    f"{file} is silent or too short: noise needs {shortest / rate_hz:.2g} s of sound"
+                    f"{file} is silent or too short: it needs {shortest / rate_hz:.2g} s of sound"
                 )
         return cls(list(clips.values()))
 
@@ -144,7 +144,7 @@ def _live_excerpts(
 
 
 def _to_baseband(sound: Singles, rate_hz: int, sample_rate_hz: float, carrier_hz: float) -> Samples:
-    """Shift, filter and resample at once by choosing DFT bins, which is flat to the band's edges."""
+    """Shift, filter and resample at once by choosing DFT bins: flat to the band's edges."""
     edge = math.ceil(_EDGE_SAMPLES * rate_hz / sample_rate_hz)
     taper = (np.sin(np.pi / 2 * np.arange(edge) / edge) ** 2).astype(np.float32)
     tapered = sound - sound.mean()

@@ -25,8 +25,8 @@ def in_band_snr_db(
     Examples
     --------
     >>> tone = np.exp(0.5j * np.pi * np.arange(8))
-    >>> snr_db = in_band_snr_db(np.ones(8), 0.1 * tone, sample_rate_hz=8, center_hz=2, bandwidth_hz=1)
-    >>> round(float(snr_db))
+    >>> band = dict(sample_rate_hz=8, center_hz=2, bandwidth_hz=1)
+    >>> round(float(in_band_snr_db(np.ones(8), 0.1 * tone, **band)))
     20
     """
     signals = finite_array("signal", signal, np.complex64)
@@ -42,7 +42,7 @@ def in_band_snr_db(
         bandwidth_hz=np.full(rows, bandwidth_hz, np.float64).ravel(),
     )
     with np.errstate(divide="ignore"):
-        return 10 * np.log10(snr).reshape(rows)
+        return np.asarray(10 * np.log10(snr)).reshape(rows)
 
 
 def in_band_snr(
@@ -66,11 +66,9 @@ def in_band_snr(
         raise ValueError(
             f"{size} samples are too few to resolve a band of {bandwidth_hz.min():g} Hz"
         )
-    spectrum = scipy.fft.fft(noise, axis=1)
+    energy = _energy(scipy.fft.fft(noise, axis=1), first % size, np.minimum(count, size))
     with np.errstate(divide="ignore", invalid="ignore"):
-        return (
-            mean_power(signal) * size**2 / _energy(spectrum, first % size, np.minimum(count, size))
-        )
+        return np.asarray(mean_power(signal) * size**2 / energy)
 
 
 def mean_power(samples: Samples) -> Floats:

@@ -58,9 +58,9 @@ def impulsive_noise(
     level, turn, tail, wait = _uniforms(rng, math.prod(rows), impulsive_words(samples), 4)
     # The angle is counted back from pi, where the rare large values are, to keep their precision.
     angle = np.float32(np.pi) * (1 - tail)
-    power = np.sin(half * angle) * np.sin(np.float32(np.pi) * tail) ** (-1 / half)
-    power *= (np.sin((1 - half) * angle) / -np.log(wait)) ** (1 / half - 1)
-    power *= np.log(level)
+    exponent = np.log(np.sin(np.maximum(1 - half, 1e-9) * angle) / -np.log(wait)) * (1 - half)
+    exponent -= np.log(np.sin(np.float32(np.pi) * tail))
+    power = np.sin(half * angle) * np.exp(exponent / half) * np.log(level)
     return _with_phase(power, turn)[:, :samples].reshape(*rows, samples)
 
 

@@ -17,9 +17,10 @@ def draw_spectrogram(
     """Draw power against time (s) and frequency (kHz), in dB re white noise of unit power."""
     size = signal.samples.size
     window = int(np.clip(2 ** np.ceil(np.log2(size) / 2), 4, 256))
-    power, _, _ = mlab.specgram(
+    spectra, _, _ = mlab.specgram(
         signal.samples, NFFT=window, Fs=1, noverlap=window // 2, sides="twosided"
     )
+    power = np.asarray(spectra)
     merged = -(-power.shape[1] // _MAX_COLUMNS)
     power = power[:, : power.shape[1] // merged * merged].reshape(window, -1, merged).mean(axis=2)
     low_hz = signal.carrier_hz - signal.sample_rate_hz * (0.5 + 0.5 / window)

@@ -103,7 +103,7 @@ def _steeper_power_bound(
     deep_mps = column.nodes[column.deep_end, SPEED]
     tube = climb_at(shallow_mps, sheaf, climb) * climb_at(deep_mps, sheaf, climb)
     steepest = climb_at(slowest_mps, sheaf, climb) / (scene.range_m * turning_mps)
-    return echo * echo * absorbed * shallow_mps * deep_mps * steepest * steepest / tube
+    return float(echo * echo * absorbed * shallow_mps * deep_mps * steepest * steepest / tube)
 
 
 @inline
@@ -265,4 +265,4 @@ def find_eigenrays(
             return index
         counts[index] = _keep_stronger(rows, count, power_ratio * strongest)
         used += counts[index]
-    return links.shape[0]
+    return len(links)

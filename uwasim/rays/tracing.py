@@ -197,7 +197,7 @@ def _search(
         )
         if traced == 0 and room == MAX_PATHS_PER_RECEIVER:
             raise ValueError(
-                f"more than {room:,} paths reach the receiver at {links[done, eigenrays.RANGE]:g} m; "
+                f"more than {room:,} paths reach a receiver at {links[done, eigenrays.RANGE]:g} m; "
                 "lower dynamic_range_db, the launch angle or the range"
             )
         tables.append(table[: counts[done : done + traced].sum()])

@@ -35,7 +35,7 @@ _POINTS_PER_SYMBOL = 64  # Of the pulse's table, which is interpolated linearly.
 
 class Scratch(NamedTuple):
     pulse: Singles
-    index: Integers  # For each symbol, where sample zero would read its pulse.
+    reads: Integers  # For each symbol, where sample zero would read its pulse.
     weights: Singles  # For each symbol: share of the next row of the table, real, imaginary.
     points: Singles
 
@@ -75,7 +75,7 @@ def _carrier_cycles(waveform: Floats, n: int) -> Lanes:
 @inline
 def _phase_shift_keying(waveform: Floats, symbols: Symbols, scratch: Scratch, out: Samples) -> None:
     order, step, start, span = int(waveform[ORDER]), waveform[STEP], waveform[START], waveform[SPAN]
-    pulse, index, weights, points = scratch
+    pulse, reads, weights, points = scratch
 
     # Each row of the table holds the pulse at whole samples, a fraction later than the row before.
     phases = int(step * _POINTS_PER_SYMBOL) + 1
@@ -95,7 +95,7 @@ def _phase_shift_keying(waveform: Floats, symbols: Symbols, scratch: Scratch, ou
         whole = math.floor(position)
         fraction = (position - whole) * phases
         phase = min(int(fraction), phases - 1)
-        index[k] = phase * length + center + whole
+        reads[k] = phase * length + center + whole
         point = symbols[k] & (order - 1)
         weights[k, 0], weights[k, 1], weights[k, 2] = (
             fraction - phase,
@@ -109,8 +109,8 @@ def _phase_shift_keying(waveform: Floats, symbols: Symbols, scratch: Scratch, ou
         stop = min(math.floor(time + (WIDTH - 1) * step + span) + 1, symbols.size)
         real = imag = splat(0.0)
         for k in range(np.uint64(first), np.uint64(max(stop, first))):
-            early = load(pulse, index[k] + n)
-            value = early + (load(pulse, index[k] + n + length) - early) * weights[k, 0]
+            early = load(pulse, reads[k] + n)
+            value = early + (load(pulse, reads[k] + n + length) - early) * weights[k, 0]
             real += value * weights[k, 1]
             imag += value * weights[k, 2]
         cos, sin = phasor(_carrier_cycles(waveform, n))

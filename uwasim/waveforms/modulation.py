@@ -126,7 +126,7 @@ def modulate(
     if wrong.size:
         raise ValueError(f"bits[{wrong[0]}] is {values[wrong[0]]}, not 0 or 1")
     binary = np.bitwise_xor.accumulate(values.astype(np.uint8).reshape(-1, width), axis=1)
-    symbols = np.packbits(binary, axis=1)[:, 0] >> (8 - width)
+    symbols = np.packbits(binary, axis=1)[:, 0] >> np.uint8(8 - width)
 
     order, is_fsk = MODULATIONS[waveform.modulation]
     shape = waveform.fsk_index if is_fsk else waveform.roll_off

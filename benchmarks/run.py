@@ -1,0 +1,195 @@
+"""Times uwasim beside its peers, in one run. Linux only; keep the machine quiet.
+
+Usage: python benchmarks/run.py [generate] [workers] [propagate] [trace] [startup] [memory]
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import peers
+from scipy.interpolate import CubicSpline
+
+import uwasim as uw
+
+HERE = Path(__file__).parent
+UWASIM = Path(sys.executable).with_name("uwasim")
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mb: float
+    output: str
+
+
+@contextmanager
+def cores(count: int) -> Iterator[None]:
+    """Keep this process, and those that it starts, on some cores."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def run(*command: Any, **options: Any) -> Run:
+    """Time a whole process."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        started_s = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, **options)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started_s
+        process.returncode = status
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise RuntimeError(errors.read())
+        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def best_s(function: Callable[[], Any]) -> float:
+    function()
+    timer = timeit.Timer(function)
+    calls, _ = timer.autorange()
+    return min(timer.repeat(5, calls)) / calls
+
+
+def generate_once(folder: Path, recipe: str, *options: Any, **keywords: Any) -> Run:
+    store = folder / "store.zarr"
+    result = run(UWASIM, "generate", recipe, "--out", store, *options, **keywords)
+    shutil.rmtree(store)
+    return result
+
+
+def shallow_sea_s(folder: Path, examples: int, workers: int) -> float:
+    with cores(workers):
+        options = "--per-class", examples // 60, "--workers", workers
+        return generate_once(folder, "shallow-sea", *options).seconds
+
+
+def generate(folder: Path) -> None:
+    python = peers.torchsig_python()
+    with cores(1):
+        theirs = float(run(python, HERE / "torchsig_job.py", folder / "peer").output.split()[-1])
+    seconds = min(shallow_sea_s(folder, 30_000, 1) for _ in range(3))
+    ours = 30_000 / seconds
+    print(
+        f"generate: {ours:,.0f}/s ({seconds:.2f} s), TorchSig {theirs:.0f}/s: {ours / theirs:.1f}x"
+    )
+
+
+def workers(folder: Path) -> None:
+    for examples in 30_000, 120_000:
+        times = [[shallow_sea_s(folder, examples, count) for count in (1, 2)] for _ in range(3)]
+        one, two = np.min(times, axis=0)
+        print(f"workers, {examples:,} examples: one {one:.2f} s, two {two:.2f} s: {one / two:.2f}x")
+
+
+def propagate(_: Path) -> None:
+    rng = np.random.default_rng(0)
+    rate_hz, carrier_hz, count = 4000, 12_000, 4096
+    delay_s, doppler = rng.uniform(0, 0.05, 32), rng.uniform(-2, 2, 32) / 1500
+    gain = uw.white_noise(rng, 32)
+    spectrum = np.fft.fft(uw.white_noise(rng, count)) * (abs(np.fft.fftfreq(count)) < 0.2)
+    samples, time_s = np.fft.ifft(spectrum), np.arange(count) / rate_hz
+
+    def spline() -> np.ndarray:
+        curve, heard = CubicSpline(time_s, samples), np.zeros(count, complex)
+        for path_gain, path_delay_s, scale in zip(gain, delay_s, doppler, strict=True):
+            lead_s = scale * time_s - path_delay_s
+            heard += path_gain * np.exp(2j * np.pi * carrier_hz * lead_s) * curve(time_s + lead_s)
+        return heard
+
+    sent, paths = uw.Signal(samples, rate_hz, carrier_hz), uw.Paths(delay_s, gain, doppler)
+    kernel = partial(uw.propagate, sent, paths)
+    steady = slice(300, count - 100)
+    same = kernel(start_s=0, samples=count).samples[steady]
+    np.testing.assert_allclose(same, spline()[steady], atol=0.05 * same.std())
+    with cores(1):
+        ours, theirs = best_s(kernel), best_s(spline)
+    print(
+        f"propagate: {ours * 1e6:.0f} us, CubicSpline {theirs * 1e6:,.0f} us: {theirs / ours:.1f}x"
+    )
+
+
+def bellhop_input(case: dict[str, Any]) -> str:
+    """Write an arrivals run with the number of beams and the step left to Bellhop."""
+    water_m, range_km, bed = (
+        case["ssp_depth_m"][-1],
+        case["receiver_range_m"] / 1000,
+        case["bottom"],
+    )
+    seabed = bed["speed_m_s"], 0, bed["density_kg_m3"] / 1000, bed["attenuation_db_per_wavelength"]
+
+    def record(*values: float) -> str:
+        return " ".join(map(str, values)) + " /"
+
+    lines = ["'case'", case["frequency_hz"], 1, "'CVWT'", f"0 0.0 {water_m}"]
+    lines += map(record, case["ssp_depth_m"], case["ssp_speed_m_s"])
+    lines += ["'A' 0.0", record(water_m, *seabed), 1, record(case["source_depth_m"])]
+    lines += [len(case["receiver_depth_m"]), record(*case["receiver_depth_m"]), 1, record(range_km)]
+    lines += ["'AG'", 0, record(*case["launch_fan_deg"]), f"0 {1.05 * water_m} {1.02 * range_km}"]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def trace(folder: Path) -> None:
+    sys.path.append(str(HERE.parent / "tests"))
+    from reference_cases import CASES, scene_of
+
+    program, ratios = peers.bellhop(), []
+    for name, case in CASES.items():
+        (folder / f"{name}.env").write_text(bellhop_input(case))
+        with cores(1):
+            theirs = min(run(program, name, cwd=folder).seconds for _ in range(7))
+            ours = best_s(partial(uw.trace, *scene_of(case), frequency_hz=case["frequency_hz"]))
+        if len((folder / f"{name}.arr").read_text().splitlines()) < 10:
+            raise RuntimeError(f"Bellhop found no arrivals for {name}")
+        ratios.append(theirs / ours)
+        print(
+            f"trace {name}: {ours * 1e6:.0f} us, Bellhop {theirs * 1e3:.1f} ms: {ratios[-1]:.0f}x"
+        )
+    print(f"trace, geometric mean: {statistics.geometric_mean(ratios):.0f}x")
+
+
+def startup(folder: Path) -> None:
+    print(f"--help: {min(run(UWASIM, '--help').seconds for _ in range(5)):.3f} s")
+    empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    first, second = (
+        generate_once(folder, "harbour-rough", "--per-class", 1, env=empty_cache).seconds
+        for _ in range(2)
+    )
+    print(f"60 examples: first run {first:.1f} s, later runs {second:.1f} s")
+
+
+def memory(folder: Path) -> None:
+    for label, *arguments in [
+        ("harbour", "harbour"),
+        ("harbour-rough", "harbour-rough"),
+        ("shallow-sea, 10 GB", "shallow-sea", "--per-class", 5000),
+        ("a million frames of 128", "shallow-sea", "--per-class", 17_000, "--samples", 128),
+        ("frames of 1,048,576", "harbour", "--per-class", 1, "--samples", 2**20, "--keep-clean"),
+    ]:
+        result = generate_once(folder, *arguments)
+        print(f"{label}: {result.seconds:.1f} s, peak {result.peak_mb:.0f} MB")
+
+
+if __name__ == "__main__":
+    benchmarks = {
+        job.__name__: job for job in (generate, workers, propagate, trace, startup, memory)
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        generate_once(Path(scratch), "shallow-sea", "--per-class", 1)  # Fills the kernel cache.
+        for chosen in sys.argv[1:] or benchmarks:
+            benchmarks[chosen](Path(scratch))
