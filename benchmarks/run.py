@@ -91,10 +91,14 @@ def generate(folder: Path) -> None:
 
 
 def workers(folder: Path) -> None:
+    start_s = min(shallow_sea_s(folder, 60, 1) for _ in range(3))
     for examples in 30_000, 120_000:
         times = [[shallow_sea_s(folder, examples, count) for count in (1, 2)] for _ in range(3)]
         one, two = np.min(times, axis=0)
-        print(f"workers, {examples:,} examples: one {one:.2f} s, two {two:.2f} s: {one / two:.2f}x")
+        print(
+            f"workers, {examples:,} examples: one {one:.2f} s, two {two:.2f} s: {one / two:.2f}x, "
+            f"or {(one - start_s) / (two - start_s):.2f}x without {start_s:.2f} s of start-up"
+        )
 
 
 def propagate(_: Path) -> None:

@@ -27,6 +27,7 @@ def read(tmp_path):
         "Depth;Speed\n0;1.520,5\n10,5;1.500\n1.200;1.490\n",
         "speed,note,depth\n1490,bed,1200\n1520.5,,0\n1500,,10.5\n1500,again,10.5\n",
         "depth,speed\n-0.2,340\n0,1520.5\n5,\n10.5,1500\n20,-9.99e-29\n1200,1490\n",
+        "depth_m,speed_mps\nm,m/s\n0,1520.5\n#DIV/0!,1510\n10.5,1500\n1200,1490\n",
         "depth (km),speed\n0,1520.5\n0.0105,1500\n1.2,1490\n",
     ],
 )

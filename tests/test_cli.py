@@ -43,7 +43,8 @@ def test_generate_then_inspect(uwasim):
 def test_edited_recipe_with_options(uwasim, tmp_path):
     (tmp_path / "mine.toml").write_text(uwasim("recipes shallow-sea").stdout)
     made = uwasim(
-        "generate mine.toml --per-class 1 --modulations 8FSK,bpsk --profile cast.csv --set range_m=[50,60] --set seabed=clay"
+        "generate mine.toml --per-class 1 --modulations 8FSK,bpsk --profile cast.csv "
+        "--set range_m=[50,60] --set seabed=clay"
     )
     assert "The cast ends at 5 m" in made.stderr
     dataset = modsets.open_dataset("mine.zarr")
@@ -130,6 +131,7 @@ def test_help_imports_no_heavy_library():
 
 
 def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
-    code = "import logging, numpy, uwasim; logging.basicConfig(level='INFO'); uwasim.white_noise(numpy.random.default_rng(), 9)"
+    code = "import logging, numpy, uwasim; logging.basicConfig(level='INFO'); "
+    code += "uwasim.white_noise(numpy.random.default_rng(), 9)"
     first, second = (python(code, NUMBA_CACHE_DIR=str(tmp_path)).stderr for _ in range(2))
     assert (first.count("Compiling"), second) == (1, "")

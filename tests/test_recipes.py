@@ -13,7 +13,8 @@ def test_printed_recipe_reads_back_the_same(tmp_path, name):
 
 
 def test_file_saved_on_windows_changes_only_what_it_names(tmp_path):
-    text = '\ufeffBase = "Shallow-Sea"\r\n\r\nModulations = ["QPSK"]\r\nsource-depth-m = 7\r\nseabed = "Silt"\r\nnoise = "clips"\r\n'
+    text = '\ufeffBase = "Shallow-Sea"\r\n\r\nModulations = ["QPSK"]\r\n'
+    text += 'source-depth-m = 7\r\nseabed = "Silt"\r\nnoise = "clips"\r\n'
     (tmp_path / "mine.toml").write_bytes(text.encode())
     assert modsets.load_recipe(tmp_path / "mine.toml") == modsets.load_recipe(
         "shallow-sea",

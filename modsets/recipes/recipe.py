@@ -109,10 +109,10 @@ class Recipe:
     closing_speed_mps: Span = _setting((-1.0, 1.0), "At the start of a frame.", section="Channel")
     closing_acceleration_mps2: Span = _setting((0.0, 0.0), "Growth of that speed.")
     doppler: Annotated[Literal["common", "per-path"], BeforeValidator(lower_case)] = _setting(
-        "common", '"common" scales all paths alike; "per-path" follows their angles.'
+        "common", '"common" to all paths, or "per-path" by angle.'
     )
     spreading_exponent: float | None = _setting(
-        None, "Power falls as length^-k. Without it, as each ray tube spreads.", (0, 4)
+        None, "Power falls as length^-k; unset, as ray tubes do.", (0, 4)
     )
     dynamic_range_db: float = _setting(
         30.0, "Paths this far below the strongest are kept.", (0.1, 100)
@@ -120,7 +120,7 @@ class Recipe:
 
     noise: Noises = _setting(
         ("white",),
-        'Each example draws one of these: "white", "impulsive", "none" or a path to recordings.',
+        'To draw from: "white", "impulsive", "none", a path.',
         section="Noise",
     )
     impulsive_alpha: Span = _setting(

@@ -60,7 +60,7 @@ def read_cast(
     """Return the profile in a CastAway export or another text table with named columns.
 
     It needs depth or pressure, and sound speed or else temperature and salinity. The profile starts
-    at the surface, and is thinned to the fewest points that keep it within `tolerance_mps`.
+    at the surface, and is thinned to few points that keep it within `tolerance_mps`.
     """
     require_positive(tolerance_mps=tolerance_mps)
     file = Path(path)
@@ -102,7 +102,7 @@ def _plausible_rows(table: Table) -> dict[str, Floats]:
             (column, *conversion)
             for column, unit in candidates
             for pattern, conversion in _UNITS[quantity].items()
-            if re.fullmatch(pattern, unit)
+            if re.fullmatch(rf"({pattern})( ({pattern}))?", unit)  # A row of units may repeat one.
         ]
         if len(known) != 1:
             names = " and ".join(repr(table.header[column]) for column, _ in candidates)

@@ -15,7 +15,8 @@ _MAX_HEADER_LINES = 2000
 _MAX_LINE_CHARACTERS = 20_000
 _SEPARATORS = "\t;,| "
 _COMMENT_MARKS = "#%*!"
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
+_MISSING = {"", "nan", "na", "n/a", "null", "none", "-", "--", *_SPREADSHEET_ERRORS}
 _STARTS_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
 _BLANK_GROUPING = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3})")
 
@@ -101,7 +102,9 @@ def _read_rows(
     units: list[str] = []
     for number in range(index + 2, len(lines) + 1):
         line = lines[number - 1].strip(" ")
-        if line.startswith(tuple(_COMMENT_MARKS)) and not line.upper().startswith("#N/A"):
+        if line.startswith(tuple(_COMMENT_MARKS)) and not line.lower().startswith(
+            _SPREADSHEET_ERRORS
+        ):
             continue
         cells = _split(line, separator)
         if not any(map(_STARTS_AS_NUMBER.match, cells)):

@@ -74,7 +74,7 @@ def in_band_snr(
 def mean_power(samples: Samples) -> Floats:
     """Return the power of each row."""
     rows, size = samples.shape
-    return _energy(samples, np.zeros(rows, np.int64), np.full(rows, size)) / size
+    return np.divide(_energy(samples, np.zeros(rows, np.int64), np.full(rows, size)), int(size))
 
 
 def _energy(samples: Samples, first: Integers, count: Integers) -> Floats:
