@@ -11,8 +11,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numba
-
 from modsets.examples.source import Source
 from modsets.examples.synthesis import Batch
 from modsets.recipes.builtin import RECIPES
@@ -31,11 +29,10 @@ from modsets.store.manifest import (
 )
 from modsets.store.receipts import is_done, receipt_key
 from modsets.store.writing import write_shard
-from modsets.workers import run_tasks
+from modsets.workers import default_workers, run_tasks
 from uwasim.arrays import require_between
 
 MAX_WORKERS = 256
-_MAX_DEFAULT_WORKERS = 8
 _LIBRARIES = ("uwasim", "numba", "numpy", "scipy", "zarr")
 
 logger = logging.getLogger(__name__)
@@ -72,7 +69,7 @@ def generate(
         Changes to the recipe, such as ``snr_db="-9:9:2"`` or ``per_class=10``.
     """
     if workers is None:
-        workers = min(numba.config.NUMBA_DEFAULT_NUM_THREADS, _MAX_DEFAULT_WORKERS)
+        workers = default_workers()
     require_between(1, MAX_WORKERS, workers=workers)
     source = Source(load_recipe(recipe, **settings), seed)
     store = Path(out) if out is not None else Path(f"{_default_stem(recipe)}.zarr")

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from modsets.inspection import example_paths
+from modsets.recipes.values import NOISE_CLASS
 from modsets.store.reading import open_dataset
 from uwasim.baseband import Signal
 from uwasim.plots.signals import draw_impulse_response, draw_spectrogram
@@ -21,17 +22,19 @@ def plot(path: str | PathLike[str], *, example: int = 0) -> Figure:
     modulation, snr_db = (
         dataset[name][:_SEARCHED_ROWS].values for name in ("modulation", "snr_db")
     )
-    classes, snrs = list(dict.fromkeys(modulation)), np.unique(snr_db)
+    classes, snrs = list(dict.fromkeys(modulation)), np.unique(snr_db[snr_db > -np.inf])
+    snrs = snrs if snrs.size else snr_db[:1]
     snrs = snrs[np.linspace(0, snrs.size - 1, min(snrs.size, _MAX_SNRS)).round().astype(int)]
 
     heights = [1.5 * snrs.size + 1, 2.6]
     figure = Figure(figsize=(max(2 * len(classes) + 1.5, 8), sum(heights)), layout="constrained")
     top, bottom = figure.subfigures(2, height_ratios=heights, squeeze=False).flat
     grid = top.subplots(snrs.size, len(classes), sharex=True, sharey=True, squeeze=False)
-    for row, snr in zip(grid, snrs[::-1], strict=True):
-        row[0].set_ylabel(f"SNR {snr:g} dB" if np.isfinite(snr) else "No noise")
+    for turn, (row, snr) in enumerate(zip(grid, snrs[::-1], strict=True)):
+        row[0].set_ylabel("No noise" if snr == np.inf else f"SNR {snr:g} dB")
         for axes, name in zip(row, classes, strict=True):
-            for index in np.flatnonzero((modulation == name) & (snr_db == snr))[:1]:
+            matching = np.flatnonzero((modulation == name) & np.isin(snr_db, [snr, -np.inf]))
+            for index in matching[turn if name == NOISE_CLASS else 0 :][:1]:
                 frame = Signal(dataset.iq[index].values, dataset.sample_rate_hz, dataset.carrier_hz)
                 image = draw_spectrogram(axes, frame)
     for axes, name in zip(grid[0], classes, strict=True):

@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,7 @@ import click
 
 import modsets
 from modsets.store.layout import format_size
-from uwasim_cli.output import print_table, progress, table_options
-
-_PATH = click.Path(path_type=Path)
+from uwasim_cli.output import PATH, print_table, progress, resumable, table_options
 
 
 @click.command()
@@ -24,10 +23,12 @@ _PATH = click.Path(path_type=Path)
     help="SNRs in dB, stop included; or a list with commas.",
 )
 @click.option("--per-class", type=int, help="Examples of each class at each SNR.")
-@click.option("--modulations", metavar="A,B,...", help="Of bpsk, qpsk, 8psk, 2fsk, 4fsk and 8fsk.")
+@click.option(
+    "--modulations", metavar="A,B,...", help="Of bpsk, qpsk, 8psk, 2fsk, 4fsk, 8fsk and noise."
+)
 @click.option("--samples", type=int, help="Length of a frame.")
 @click.option(
-    "--noise", metavar="KIND_OR_PATH", help="white, impulsive, none, or WAV or FLAC recordings."
+    "--noise", metavar="KIND_ORPATH", help="white, impulsive, none, or WAV or FLAC recordings."
 )
 @click.option("--profile", metavar="CAST", help="A CTD cast, which also bounds the water's depth.")
 @click.option(
@@ -39,7 +40,7 @@ _PATH = click.Path(path_type=Path)
 )
 @click.option("--keep-clean", is_flag=True, help="Also store each frame without noise.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Of all that is random.")
-@click.option("--out", type=_PATH, help="The store.  [default: RECIPE.zarr]")
+@click.option("--out", type=PATH, help="The store.  [default: RECIPE.zarr]")
 @click.option("--workers", type=int, help="Threads.  [default: one a core, up to 8]")
 @click.option("--overwrite", is_flag=True, help="Replace the store that is there.")
 def generate(
@@ -61,21 +62,17 @@ def generate(
     started_s = time.monotonic()
     given = [(key, value) for key, value in options.items() if value is not None]
     settings = check_settings(given + [parse_setting(change) for change in changes])
-    try:
-        with progress() as on_progress:
-            store = modsets.generate(
-                recipe,
-                out,
-                seed=seed,
-                workers=workers,
-                keep_clean=keep_clean,
-                overwrite=overwrite,
-                on_progress=on_progress,
-                **settings,
-            )
-    except KeyboardInterrupt:
-        click.echo("Stopped. The same command resumes.", err=True)
-        raise click.exceptions.Exit(130) from None
+    with resumable(), progress() as on_progress:
+        store = modsets.generate(
+            recipe,
+            out,
+            seed=seed,
+            workers=workers,
+            keep_clean=keep_clean,
+            overwrite=overwrite,
+            on_progress=partial(on_progress, "examples"),
+            **settings,
+        )
     click.echo(f"{store} is ready after {time.monotonic() - started_s:.1f} s.", err=True)
 
 
@@ -97,7 +94,7 @@ def recipes(name: str | None, form: str | None) -> None:
 
 
 @click.command()
-@click.argument("store", type=_PATH)
+@click.argument("store", type=PATH)
 @table_options
 def info(store: Path, form: str | None) -> None:
     """Describe a store."""
@@ -125,15 +122,15 @@ def info(store: Path, form: str | None) -> None:
 
 
 @click.command()
-@click.argument("store", type=_PATH)
+@click.argument("store", type=PATH)
 def verify(store: Path) -> None:
     """Check every byte of a store."""
     click.echo(f"{store} is intact: {format_size(modsets.verify(store))} checked.")
 
 
 @click.command()
-@click.argument("store", type=_PATH)
-@click.option("--out", type=_PATH, help="A .png, .pdf or .svg file.  [default: STORE.png]")
+@click.argument("store", type=PATH)
+@click.option("--out", type=PATH, help="A .png, .pdf or .svg file.  [default: STORE.png]")
 @click.option(
     "--example", type=int, default=0, show_default=True, help="Whose impulse response to draw."
 )

@@ -8,7 +8,9 @@ from typing import Any
 
 import click
 
-from uwasim_cli import datasets, ocean
+from uwasim_cli import datasets, learning, ocean
+
+_TRAIN_EXTRA = ("jinja2", "platformdirs", "safetensors", "sklearn", "torch")
 
 
 class _OneLineErrors(click.Group):
@@ -17,8 +19,16 @@ class _OneLineErrors(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
         except click.UsageError as error:
             raise _failure(error.format_message(), error.exit_code) from None
+        except ModuleNotFoundError as error:
+            if (error.name or "").partition(".")[0] not in _TRAIN_EXTRA:
+                raise
+            raise _failure(
+                f"this command needs {error.name}: pip install 'uwasim[train]'"
+            ) from None
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -46,11 +56,11 @@ _MESSAGES = _Messages()
 @click.group(cls=_OneLineErrors, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="uwasim")
 def main() -> None:
-    """Simulate underwater acoustic channels and generate labelled datasets."""
+    """Simulate underwater acoustic channels, generate datasets and train on them."""
     # The libraries make many objects that live to the end. Sweeping them costs a third of start-up.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    for package in "uwasim", "modsets":
+    for package in "uwasim", "modsets", "uwasim_ssl":
         logging.getLogger(package).addHandler(_MESSAGES)
         logging.getLogger(package).setLevel(logging.INFO)
 
@@ -62,5 +72,8 @@ for command in (
     datasets.verify,
     datasets.plot,
     ocean.profile,
+    learning.train,
+    learning.evaluate,
+    learning.predict,
 ):
     main.add_command(command)

@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+PATH = click.Path(path_type=Path)
 _LOG_EVERY_S = 10
 
 
@@ -46,8 +48,18 @@ def _inert(cell: Any) -> Any:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[int, int], None]]:
-    """Yield a function of (done, total) that draws a bar, or prints a line now and then."""
+def resumable() -> Iterator[None]:
+    """Answer Ctrl-C with how to go on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo("Stopped. The same command resumes.", err=True)
+        raise click.exceptions.Exit(130) from None
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a function of (step, done, total) that draws a bar, or prints a line now and then."""
     if not sys.stderr.isatty():
         yield _ProgressLog()
         return
@@ -55,14 +67,23 @@ def progress() -> Iterator[Callable[[int, int], None]]:
     from rich import progress as bars
     from rich.console import Console
 
-    columns = bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn(), "left"
+    columns = (
+        "{task.description}",
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(),
+        "left",
+    )
     bar = bars.Progress(*columns, console=Console(stderr=True), transient=True)
 
-    def update(done: int, total: int) -> None:
+    def update(step: str, done: int, total: int) -> None:
         if not bar.tasks:
             bar.add_task("")
             bar.start()
-        bar.update(bar.task_ids[0], completed=done, total=total)
+        (task,) = bar.tasks
+        if task.description != step or done < task.completed:
+            bar.reset(task.id, description=step, completed=done, total=total)
+        bar.update(task.id, completed=done)
 
     try:
         yield update
@@ -73,13 +94,16 @@ def progress() -> Iterator[Callable[[int, int], None]]:
 
 class _ProgressLog:
     def __init__(self) -> None:
+        self._step, self._first = "", 0
         self._started_s = self._due_s = 0.0
 
-    def __call__(self, done: int, total: int) -> None:
+    def __call__(self, step: str, done: int, total: int) -> None:
         now_s = time.monotonic()
-        if done == 0:
-            self._started_s, self._due_s = now_s, now_s + 0.5
-        elif now_s >= self._due_s or done == total:
-            self._due_s = now_s + _LOG_EVERY_S
-            left = timedelta(seconds=round((now_s - self._started_s) * (total - done) / done))
-            click.echo(f"{done:,} of {total:,} ({done / total:.0%}), {left} left", err=True)
+        if step != self._step:
+            self._step, self._first, self._started_s, self._due_s = step, done, now_s, now_s + 1
+        elif done > self._first and (now_s >= self._due_s or done == total):
+            left_s = (now_s - self._started_s) * (total - done) / (done - self._first)
+            click.echo(
+                f"{step}: {done / total:.0%}, {timedelta(seconds=round(left_s))} left", err=True
+            )
+            self._due_s, self._step = now_s + _LOG_EVERY_S, step if done < total else ""

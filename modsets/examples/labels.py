@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 from modsets.examples.splits import SPLITS, split_of
 from modsets.examples.streams import Streams
 from modsets.recipes.recipe import Recipe
-from modsets.recipes.values import NOISE_KINDS
+from modsets.recipes.values import NOISE_CLASS, NOISE_KINDS
 from uwasim.arrays import Floats, Integers
 from uwasim.waveforms.modulation import MODULATIONS, bandwidth_per_symbol_rate
 
 Labels = dict[str, NDArray[Any]]
+
+# Frames of noise alone go through every step that the others do, and then lose their signal.
+_KEYING = MODULATIONS | {NOISE_CLASS: MODULATIONS["bpsk"]}
 
 # Every column that a store may have, with its units. Text has none.
 UNITS = {
@@ -55,7 +58,7 @@ UNITS = {
 def keying_columns(labels: Labels) -> dict[str, NDArray[Any]]:
     """Return the order, family and shape of each example's waveform, as `Modulator` takes them."""
     names, which = np.unique(labels["modulation"], return_inverse=True)
-    order, is_fsk = np.array([MODULATIONS[name] for name in names])[which].T
+    order, is_fsk = np.array([_KEYING[name] for name in names])[which].T
     shape = np.where(is_fsk, labels["fsk_index"], labels["roll_off"])
     return {"order": order, "is_fsk": is_fsk, "shape": shape}
 
@@ -75,7 +78,7 @@ def draw_labels(recipe: Recipe, streams: Streams, start: int, stop: int) -> Labe
 
     rest, modulation = np.divmod(np.arange(start, stop), len(recipe.modulations))
     repeat, snr = np.divmod(rest, len(recipe.snr_db))
-    is_fsk = np.array([MODULATIONS[name].is_fsk for name in recipe.modulations])[modulation]
+    is_fsk = np.array([_KEYING[name].is_fsk for name in recipe.modulations])[modulation]
     kinds = np.array([noise if noise in NOISE_KINDS else "recorded" for noise in recipe.noise])
     noise_kind = kinds[choose("noise", kinds.size)]
     fsk_index = np.array(recipe.fsk_index)[choose("fsk_index", len(recipe.fsk_index))]
@@ -111,6 +114,18 @@ def draw_labels(recipe: Recipe, streams: Streams, start: int, stop: int) -> Labe
             noise_kind == "impulsive", between("impulsive_alpha"), np.nan
         )
     return labels
+
+
+def without_unsent_signals(labels: Labels) -> Labels:
+    """Blank the labels that would describe a signal in frames of noise alone."""
+    blanks = dict.fromkeys(
+        ["symbol_rate_hz", "roll_off", "phase_deg", "timing_symbols", "offset_hz"], np.nan
+    )
+    silent = labels["modulation"] == NOISE_CLASS
+    return labels | {
+        name: np.where(silent, blank, labels[name])
+        for name, blank in (blanks | {"snr_db": -np.inf}).items()
+    }
 
 
 def join_labels(parts: list[Labels]) -> Labels:

@@ -8,17 +8,17 @@ from numpy.typing import NDArray
 from modsets.recipes.recipe import Recipe
 from uwasim.arrays import Integers
 
+# These decide which split owns which words. Stores that differ in them get other streams, so a
+# channel that one trains on is never among the tests of another.
+LAYOUT_KEYS = ("modulations", "snr_db", "split_shares", "samples")
+
 
 class Streams:
     """One stream for each purpose, in which every example owns a fixed run of 64-bit words."""
 
     def __init__(self, recipe: Recipe, seed: int) -> None:
         self._seed = seed
-        # These decide which split owns which words. Stores that differ in them get other streams,
-        # so a channel that one trains on is never among the tests of another.
-        self._layout = repr(
-            (recipe.modulations, recipe.snr_db, recipe.split_shares, recipe.samples)
-        )
+        self._layout = repr(tuple(getattr(recipe, key) for key in LAYOUT_KEYS))
 
     def at(self, purpose: str, index: int, words: int) -> np.random.Generator:
         """Return a generator at the start of an example's run, which the next example's follows."""

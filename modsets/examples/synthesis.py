@@ -4,15 +4,16 @@ from itertools import groupby
 
 import numpy as np
 
-from modsets.examples.labels import Labels, draw_labels, keying_columns
+from modsets.examples.labels import Labels, draw_labels, keying_columns, without_unsent_signals
 from modsets.examples.seas import trace_examples
 from modsets.examples.source import Source
 from modsets.examples.splits import SPLITS
 from modsets.examples.streams import payload_bytes
+from modsets.recipes.values import NOISE_CLASS
 from uwasim.arrays import Samples, require_between
 from uwasim.channel.channels import Channels
 from uwasim.noise import synthetic
-from uwasim.noise.adding import add_signal_to_noise, scale_rows
+from uwasim.noise.adding import scale_noise, scale_rows
 from uwasim.noise.snr import mean_power
 from uwasim.waveforms.modulation import Modulator, pulse_span_symbols
 
@@ -70,9 +71,10 @@ class Batch:
 
     def labels(self) -> Labels:
         """Return the label columns. They are whole once every frame has been made."""
-        if not self._source.recorded:
-            return self._labels
-        return self._labels | {"noise_recording": np.array(self._recordings)}
+        recordings = (
+            {"noise_recording": np.array(self._recordings)} if self._source.recorded else {}
+        )
+        return without_unsent_signals(self._labels) | recordings
 
     def frames(self, first: int, stop: int, *, keep_clean: bool) -> list[Samples]:
         """Return some rows of the batch as `iq`, and then as `iq_clean` if that is kept."""
@@ -84,14 +86,16 @@ class Batch:
             ]
         )
         noisy = self._noise(first, stop)
-        add_signal_to_noise(
-            clean,
+        scale_noise(
             noisy,
+            clean,
             snr_db=labels["snr_db"][rows],
             sample_rate_hz=self._source.recipe.sample_rate_hz,
             center_hz=labels["center_hz"][rows],
             bandwidth_hz=labels["bandwidth_hz"][rows],
         )
+        clean[labels["modulation"][rows] == NOISE_CLASS] = 0
+        noisy += clean
         scale = mean_power(noisy) ** -0.5
         arrays = [noisy, clean] if keep_clean else [noisy]
         for array in arrays:

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from modsets.recipes.recipe import Recipe
+from modsets.recipes.values import NOISE_CLASS
+from uwasim.waveforms.modulation import MODULATIONS
 
 
 class BuiltIn(NamedTuple):
@@ -43,6 +45,14 @@ RECIPES = {
                 temperature_c=(12, 28),
                 closing_speed_mps=(-2, 2),
                 doppler="per-path",
+            ),
+        ),
+        BuiltIn(
+            "Harbour's signals and frames of noise alone, white or impulsive",
+            Recipe(
+                name="detection",
+                modulations=(*MODULATIONS, NOISE_CLASS),
+                noise=("white", "impulsive"),
             ),
         ),
     ]

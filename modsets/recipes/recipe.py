@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ConfigDict
 from pydantic.dataclasses import dataclass
 
 from modsets.recipes.values import (
+    NOISE_CLASS,
     NOISE_KINDS,
     PROFILE_KINDS,
     Grid,
@@ -50,7 +51,7 @@ class Recipe:
     """
 
     name: str = _setting("harbour", "Recorded in the store.", section="Dataset")
-    modulations: Modulations = _setting(tuple(MODULATIONS), "The classes.")
+    modulations: Modulations = _setting(tuple(MODULATIONS), 'The classes; "noise" is no signal.')
     snr_db: Grid = _setting(
         tuple(map(float, range(-9, 10, 2))),
         'In-band SNRs: a list, or "START:STOP:STEP".',
@@ -143,6 +144,8 @@ class Recipe:
             )
         if sum(noise not in NOISE_KINDS for noise in self.noise) > 1:
             raise ValueError("noise may name only one path; put the recordings under one folder")
+        if NOISE_CLASS in self.modulations and "none" in self.noise:
+            raise ValueError('the class "noise" would be empty frames with noise = "none"')
         self._check_band()
         self._check_water()
 

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator
 from uwasim.waveforms.modulation import modulation_name
 
 MAX_GRID_POINTS = 10_000
+NOISE_CLASS = "noise"
 NOISE_KINDS = ("white", "impulsive", "none")
 PROFILE_KINDS = ("constant", "thermocline")
 
@@ -93,7 +94,9 @@ def _noises(value: Any) -> list[Any]:
 
 
 def _modulation_names(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(modulation_name(name) for name in names)
+    return tuple(
+        NOISE_CLASS if lower_case(name) == NOISE_CLASS else modulation_name(name) for name in names
+    )
 
 
 Span = Annotated[tuple[float, float], BeforeValidator(_two_ends), AfterValidator(_ordered)]

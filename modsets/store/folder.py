@@ -14,7 +14,7 @@ from modsets.store import receipts
 from modsets.store.files import PARTIAL, write_file
 from modsets.store.manifest import INCOMPLETE, MANIFEST, ROOT, StoreError, is_ours, read_json
 
-_LOCK = ".lock"
+LOCK = ".lock"
 _ARRAYS = "|".join(["iq", "iq_clean", *UNITS])
 _OUR_FILE = re.compile(
     rf"({ROOT}|{MANIFEST}|{receipts.FOLDER}/\d+\.npz|({_ARRAYS})/({ROOT}|c(/\d+)+))({PARTIAL})?"
@@ -25,7 +25,7 @@ _OUR_FOLDER = re.compile(rf"{receipts.FOLDER}|({_ARRAYS})(/c(/\d+)?)?")
 def _entries(store: Path) -> dict[str, Path]:
     """List what is in a folder, deepest first, without what file managers leave there."""
     paths = sorted(store.rglob("*"), reverse=True)
-    ignored = (_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
+    ignored = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
     return {path.relative_to(store).as_posix(): path for path in paths if path.name not in ignored}
 
 
@@ -38,7 +38,7 @@ def existing_job(store: Path) -> tuple[dict[str, Any], bool] | None:
     """Return the attributes of the store that is there and whether it is finished, if one is."""
     if store.exists() and not store.is_dir():
         raise StoreError(f"{store} is a file, not a uwasim store; choose another path")
-    if not store.exists() or {path.name for path in store.iterdir()} <= {_LOCK, ROOT + PARTIAL}:
+    if not store.exists() or {path.name for path in store.iterdir()} <= {LOCK, ROOT + PARTIAL}:
         return None
     if not is_ours(store):
         raise StoreError(f"{store} holds files but is not a uwasim store; choose another path")
@@ -62,7 +62,7 @@ def held_bytes(store: Path, *, replacing: bool) -> int:
 def locked(store: Path) -> Iterator[None]:
     """Keep other runs out. The system frees the lock if this process dies."""
     store.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(store / _LOCK, blocking=False)
+    lock = FileLock(store / LOCK, blocking=False)
     try:
         lock.acquire()
     except Timeout:

@@ -2,7 +2,9 @@
 
 import hashlib
 import logging
+import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -11,25 +13,24 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parents[1]
 # Callers allocate every array. Without Numba's runtime there is no reference counting in loops.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def _cache_folder() -> str:
-    """Name the cache for all kernel sources: Numba misses edits to a callee in another file."""
-    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
+@cache
+def _cache_folder(package: str) -> str:
+    """Name a package's cache for all kernel sources: Numba misses edits to another file."""
+    folders = [Path(sys.modules[name].__path__[0]) for name in dict.fromkeys(["uwasim", package])]
+    sources = (path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
     digest = hashlib.sha256(b"".join(text for text in sources if b"uwasim.compute" in text))
-    parent = Path(numba.config.CACHE_DIR or _PACKAGE / "__pycache__")
+    parent = Path(numba.config.CACHE_DIR or folders[-1] / "__pycache__")
     return str(parent / f"kernels-{digest.hexdigest()[:16]}")
-
-
-_CACHE_FOLDER = _cache_folder()
 
 
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls. It checks no bounds, so its caller must."""
-    usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    folder = _cache_folder(function.__module__.partition(".")[0])
+    usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     finally:
@@ -60,7 +61,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"].__module__.startswith("uwasim."):
+        if not self.given and compiling.data["dispatcher"].__module__.startswith("uwasim"):
             self.given = True
             logging.getLogger(__name__).info(
                 "Compiling the kernels for this machine. This happens once and takes about 10 s."

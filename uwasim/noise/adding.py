@@ -31,32 +31,32 @@ def add_noise(
     if noises.shape != signal.samples.shape:
         raise ValueError(f"the noise has shape {noises.shape}, the signal {signal.samples.shape}")
     clean, noisy = np.atleast_2d(signal.samples), np.array(noises, ndmin=2)
-    add_signal_to_noise(
-        clean,
+    scale_noise(
         noisy,
+        clean,
         snr_db=np.full(len(clean), snr_db, np.float64),
         sample_rate_hz=signal.sample_rate_hz,
         center_hz=np.full(len(clean), center_hz, np.float64),
         bandwidth_hz=np.full(len(clean), bandwidth_hz, np.float64),
     )
     return Signal(
-        noisy.reshape(noises.shape),
+        noisy.reshape(noises.shape) + signal.samples,
         signal.sample_rate_hz,
         signal.carrier_hz,
         start_s=signal.start_s,
     )
 
 
-def add_signal_to_noise(
-    signal: Samples,
+def scale_noise(
     noise: Samples,
+    signal: Samples,
     *,
     snr_db: Floats,
     sample_rate_hz: float,
     center_hz: Floats,
     bandwidth_hz: Floats,
 ) -> None:
-    """Scale rows of noise to their SNRs and add the signals, in place. Infinity is no noise."""
+    """Scale rows of noise in place, to their SNRs against the signals. Infinity is no noise."""
     snr = in_band_snr(
         signal, noise, sample_rate_hz=sample_rate_hz, center_hz=center_hz, bandwidth_hz=bandwidth_hz
     )
@@ -65,7 +65,6 @@ def add_signal_to_noise(
     if not np.isfinite(snr).all():
         raise ValueError("the noise has no power in the signal's band, so no SNR can be set")
     scale_rows(noise, np.sqrt(snr * 10 ** (-snr_db / 10)))
-    noise += signal
 
 
 def scale_rows(samples: Samples, factors: Floats) -> None:

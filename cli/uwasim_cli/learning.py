@@ -1,0 +1,138 @@
+"""Commands that train, score and apply models."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+import uwasim_ssl
+from uwasim_cli.output import PATH, Command, print_table, progress, resumable, table_options
+
+_device_option = click.option(
+    "--device", metavar="cpu|cuda", help="By default CUDA if it is there."
+)
+
+
+def _training_options(command: Command) -> Command:
+    for option in reversed(
+        [
+            click.argument("store", type=PATH),
+            click.option("--out", type=PATH, help="The run's folder.  [default: STORE-TASK.run]"),
+            click.option("--seed", type=int, help="Of weights and batches.  [default: 0]"),
+            click.option("--epochs", type=int, help="Passes over the training split."),
+            click.option("--minutes", type=float, help="Fit the schedule to this time instead."),
+            click.option("--batch-size", type=int, help="Examples in a step."),
+            click.option("--learning-rate", type=float, help="At its peak."),
+            click.option(
+                "--shuffle-labels", is_flag=True, help="A control that must score at chance."
+            ),
+            _device_option,
+            click.option("--overwrite", is_flag=True, help="Replace the run that is there."),
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+def _train(task: str, store: Path, out: Path | None, **options: Any) -> None:
+    started_s = time.monotonic()
+    given = {key: value for key, value in options.items() if value is not None}
+    out = out or Path(f"{store.resolve().stem}-{task}.run")
+    with resumable(), progress() as on_progress:
+        run = getattr(uwasim_ssl, f"train_{task}")(store, out, on_progress=on_progress, **given)
+    accuracy, seconds = run.record["metrics"]["validation_accuracy"], time.monotonic() - started_s
+    click.echo(
+        f"{out} is ready after {seconds:.0f} s, with {accuracy:.1%} right in validation.", err=True
+    )
+
+
+@click.group()
+def train() -> None:
+    """Train a model on a store. Running the same command again resumes it."""
+
+
+@train.command()
+@_training_options
+def detector(**options: Any) -> None:
+    """Tell signals from noise. STORE needs both, as in the detection recipe."""
+    _train("detector", **options)
+
+
+@train.command()
+@click.option(
+    "--encoder",
+    metavar="NAME",
+    help="blind (the default), resnet50 (the paper's), iq-resnet, constellation-resnet50, alexnet, vgg or senet.",
+)
+@click.option(
+    "--method", metavar="supcon|cross-entropy", help="By default supcon for blind and resnet50."
+)
+@click.option("--temperature", type=float, help="Of the SupCon loss.  [default: 0.07]")
+@_training_options
+def modulation(**options: Any) -> None:
+    """Name the modulation of a frame."""
+    _train("modulation", **options)
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.argument("store", type=PATH)
+@click.option(
+    "--out", type=PATH, help="The page; its JSON goes beside it.  [default: RUN-on-STORE.html]"
+)
+@click.option("--split", default="test", show_default=True, help="Or train, validation or all.")
+@_device_option
+@click.option("--overwrite", is_flag=True, help="Replace the report that is there.")
+@table_options
+def evaluate(
+    run: Path,
+    store: Path,
+    out: Path | None,
+    split: str,
+    device: str | None,
+    overwrite: bool,
+    form: str | None,
+) -> None:
+    """Score a run, and write a report as HTML and JSON."""
+    with progress() as on_progress:
+        report = uwasim_ssl.evaluate(
+            run, store, split=split, device=device, on_progress=on_progress
+        )
+    out = out or Path(f"{run.resolve().stem}-on-{store.resolve().stem}.html")
+    page, numbers = uwasim_ssl.write_report(report, out, overwrite=overwrite)
+    if form == "json":
+        click.echo(json.dumps({key: value for key, value in report.items() if key != "pca"}))
+    else:
+        measure = "detection" if "false_alarm" in report else "accuracy"
+        scores = [(measure, row["snr_db"], row[measure]) for row in report["by_snr"]]
+        scores += [
+            (name, "all", report[name]) for name in (measure, "false_alarm") if name in report
+        ]
+        rows = [
+            (name, snr_db, *(round(score[key], 4) for key in ("rate", "low", "high", "examples")))
+            for name, snr_db, score in scores
+        ]
+        print_table(["measure", "snr_db", "rate", "low", "high", "examples"], rows, form)
+    click.echo(f"Wrote {page} and {numbers}.", err=True)
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.argument("frames", metavar="INPUT", type=PATH)
+@click.option("--detector", type=PATH, metavar="RUN", help="Label what this run rejects as noise.")
+@_device_option
+@table_options
+def predict(
+    run: Path, frames: Path, detector: Path | None, device: str | None, form: str | None
+) -> None:
+    """Label each frame of a store, or of a complex .npy array (example, sample)."""
+    with progress() as on_progress:
+        label, probability = uwasim_ssl.predict(
+            run, frames, detector=detector, device=device, on_progress=on_progress
+        )
+    rows = zip(
+        range(label.size), label.tolist(), probability.astype(float).round(6).tolist(), strict=True
+    )
+    print_table(["example", "label", "probability"], list(rows), form)

@@ -1,0 +1,88 @@
+"""Scores a run on a store."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from modsets.examples.splits import SPLITS
+from modsets.examples.streams import LAYOUT_KEYS
+from uwasim_ssl.labels import labelled_rows, task_classes
+from uwasim_ssl.reports import metrics
+from uwasim_ssl.runs import DETECTOR, Run, load_run
+from uwasim_ssl.training.examples import Examples, Progress, Store, no_progress
+
+_MAX_PCA_POINTS = 3000
+
+
+def evaluate(
+    run: Run | str | PathLike[str],
+    store: str | PathLike[str],
+    *,
+    split: str = "test",
+    device: str | None = None,
+    on_progress: Progress = no_progress,
+) -> dict[str, Any]:
+    """Return a run's scores as JSON, which `write_report` turns into a page.
+
+    `split` may be "all" for a store that shares no example with the one that was trained on.
+    """
+    split = split.strip().lower()
+    if split not in (*SPLITS, "all"):
+        raise ValueError(f"unknown split {split!r}; choose from {', '.join(SPLITS)}, all")
+    model, data = load_run(run, device=device), Store(store)
+    model.require_frames(data.path, samples=data.samples, sample_rate_hz=data.sample_rate_hz)
+    if unknown := [name for name in task_classes(model.task, data) if name not in model.classes]:
+        raise ValueError(
+            f"{data.path} has {', '.join(unknown)}, but {model.path} knows only {', '.join(model.classes)}"
+        )
+    trained, recipe, seed = (
+        model.record["store"],
+        data.dataset.attrs["recipe"],
+        data.dataset.attrs["seed"],
+    )
+    if (
+        split == "all"
+        and seed == trained["seed"]
+        and all(recipe[key] == trained["recipe"][key] for key in LAYOUT_KEYS)
+    ):
+        raise ValueError(
+            f"{data.path} shares examples with the training store; use its test split or another seed"
+        )
+    rows, labels = labelled_rows(model.task, data, model.classes, split)
+
+    examples = Examples(data, rows, model.encoder.view)
+    examples.prepare("features", on_progress)
+    drawn = np.zeros(rows.size, bool)
+    drawn[np.random.default_rng(0).permutation(rows.size)[:_MAX_PCA_POINTS]] = True
+    chances, embeddings = np.empty((rows.size, len(model.classes)), np.float32), []
+    on_progress("frames", 0, rows.size)
+    for block in examples.blocks:
+        embedded, chances[block] = model.infer(examples.read(block))
+        embeddings.append(embedded[drawn[block]])
+        on_progress("frames", block.stop, rows.size)
+
+    snr_db = data.column("snr_db")[rows]
+    if model.task == DETECTOR:
+        noise, signal = np.log(np.maximum(chances, 1e-38)).T
+        scores = metrics.detector_metrics(
+            labels == 1, signal - noise, snr_db, data.column("noise_kind")[rows]
+        )
+    else:
+        scores = metrics.classifier_metrics(model.classes, labels, chances.argmax(axis=1), snr_db)
+    return {
+        "task": model.task,
+        "classes": model.classes,
+        "run": {"name": model.path.resolve().name, "recipe": trained["recipe"]["name"]}
+        | {key: model.record[key] for key in ("settings", "weights_sha256")},
+        "store": {
+            "name": data.path.resolve().name,
+            "recipe": recipe["name"],
+            "seed": seed,
+            "split": split,
+        },
+        **scores,
+        "pca": metrics.principal_components(
+            np.concatenate(embeddings), labels[drawn], snr_db[drawn]
+        ),
+    }

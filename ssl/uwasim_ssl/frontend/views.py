@@ -1,0 +1,49 @@
+"""The views by name, and the checks on frames that all of them share."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from uwasim.arrays import Integers, Samples, Singles
+from uwasim.noise.snr import mean_power
+from uwasim_ssl.frontend import blind, images
+
+MIN_SAMPLES = 512
+RAW = "iq"
+_SAMPLES_AT_ONCE = 1 << 18
+
+
+def _iq_view(frames: Samples) -> Singles:
+    return np.stack([frames.real, frames.imag], axis=1)
+
+
+VIEWS: dict[str, Callable[[Samples], Singles]] = {
+    RAW: _iq_view,
+    "blind": blind.blind_view,
+    "spectra": blind.spectra_view,
+    "density": images.density_view,
+    "three-channel": images.three_channel_view,
+    "grey": images.grey_view,
+    "domains": images.domains_view,
+}
+
+
+def view_of(view: str, frames: Samples, examples: Integers) -> Singles:
+    """Return a view of frames at any scale. `examples` numbers them for messages."""
+    if frames.shape[1] < MIN_SAMPLES:
+        raise ValueError(
+            f"models need frames of at least {MIN_SAMPLES} samples, got {frames.shape[1]}"
+        )
+    frame_power = mean_power(frames)
+    for row in np.flatnonzero(~np.isfinite(frame_power) | (frame_power == 0))[:1]:
+        wrong = np.flatnonzero(~np.isfinite(frames[row]))
+        fault = (
+            f"sample {wrong[0]} is {frames[row, wrong[0]]}"
+            if wrong.size
+            else "every sample is zero"
+        )
+        raise ValueError(f"example {examples[row]}: {fault}")
+    scale = (frame_power**-0.5).astype(np.float32)[:, None]
+    step = max(_SAMPLES_AT_ONCE // frames.shape[1], 1)
+    parts = (slice(first, first + step) for first in range(0, len(frames), step))
+    return np.concatenate([VIEWS[view](frames[part] * scale[part]) for part in parts])

@@ -1,0 +1,46 @@
+"""Where a model runs, and in what precision."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from uwasim.arrays import Singles
+
+
+class Hardware(NamedTuple):
+    device: torch.device
+    dtype: torch.dtype
+
+    def place(self, model: nn.Module) -> None:
+        model.to(self.device)
+        for layer in model.modules():
+            if isinstance(layer, nn.Conv2d):
+                layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def run(self, model: nn.Module, inputs: Singles) -> Tensor:
+        """Call a model in mixed precision. Losses are computed outside, in float32."""
+        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
+            outputs: Tensor = model(torch.from_numpy(inputs).to(self.device))
+        return outputs.float()
+
+
+def choose_hardware(device: str | None, *, large: bool) -> Hardware:
+    """Take CUDA if it is there, and 16-bit numbers where they are faster."""
+    name = (device or "auto").strip().lower()
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cpu":
+        abilities = torch.cpu.get_capabilities()
+        fast = large and any(abilities.get(key) for key in ("avx512_bf16", "amx_bf16"))
+        return Hardware(torch.device(name), torch.bfloat16 if fast else torch.float32)
+
+    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name not in present and not (name == "cuda" and present):
+        raise ValueError(
+            f"there is no device {device!r} here; choose from {', '.join(['auto', 'cpu', *present])}"
+        )
+    half = (
+        torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    )
+    return Hardware(torch.device(name), half if large else torch.float32)

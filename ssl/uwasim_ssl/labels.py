@@ -1,0 +1,44 @@
+"""What each task asks of a store's examples."""
+
+import numpy as np
+
+from modsets.recipes.values import NOISE_CLASS
+from uwasim.arrays import Integers
+from uwasim_ssl.runs import DETECTOR
+from uwasim_ssl.training.examples import Store
+
+SIGNAL_CLASS = "signal"
+DETECTOR_CLASSES = [NOISE_CLASS, SIGNAL_CLASS]
+
+
+def task_classes(task: str, store: Store) -> list[str]:
+    """Return the classes that a store offers a task."""
+    names = store.dataset.attrs["recipe"]["modulations"]
+    signals = [name for name in names if name != NOISE_CLASS]
+    if task != DETECTOR:
+        return signals
+    if not signals or NOISE_CLASS not in names:
+        missing = "noise alone" if signals else "signals"
+        raise ValueError(
+            f"{store.path} has no frames of {missing}, which a detector needs; see the detection recipe"
+        )
+    return DETECTOR_CLASSES
+
+
+def labelled_rows(
+    task: str, store: Store, classes: list[str], split: str
+) -> tuple[Integers, Integers]:
+    """Return the rows of a split, or of `all`, that a task uses, and the index of each one's class."""
+    modulation = store.column("modulation")
+    if task == DETECTOR:
+        labels = (modulation != NOISE_CLASS).astype(np.int64)
+    else:
+        labels = np.full(store.size, -1)
+        for index, name in enumerate(classes):
+            labels[modulation == name] = index
+    rows = np.flatnonzero((labels >= 0) & ((store.column("split") == split) | (split == "all")))
+    if not rows.size:
+        raise ValueError(
+            f"{store.path} has no {split} examples for this task; each split needs --per-class 3 or more and a share"
+        )
+    return rows, labels[rows]

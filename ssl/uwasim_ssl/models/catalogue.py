@@ -1,0 +1,108 @@
+"""Every encoder, with its view and the settings that it trains with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from uwasim_ssl.frontend.views import RAW
+from uwasim_ssl.models import comparisons, spectral
+from uwasim_ssl.models.resnet import ResNet, resnet50
+
+SUPCON, CROSS_ENTROPY = METHODS = "supcon", "cross-entropy"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Encoder:
+    view: str
+    build: Callable[[], nn.Module]
+    features: int
+    method: str = CROSS_ENTROPY
+    epochs: int = 30
+    batch_size: int = 64
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.05
+    stepped: bool = False  # The paper's schedule: a tenth of the rate after each 30% of the run.
+    large: bool = True  # Enough arithmetic for 16-bit numbers to pay on a CPU.
+
+
+DETECTORS = {
+    "two-conv": Encoder(
+        view="spectra",
+        build=spectral.two_convolutions,
+        features=spectral.DETECTOR_FEATURES,
+        epochs=20,
+        learning_rate=3e-3,
+        large=False,
+    )
+}
+
+CLASSIFIERS = {
+    "blind": Encoder(
+        view="blind",
+        build=spectral.BlindEncoder,
+        features=spectral.BlindEncoder.FEATURES,
+        method=SUPCON,
+        epochs=40,
+        batch_size=128,
+        learning_rate=5e-3,
+        weight_decay=0.1,
+        large=False,
+    ),
+    "resnet50": Encoder(
+        view=RAW,
+        build=lambda: resnet50(axes=1, inputs=2),
+        features=2048,
+        method=SUPCON,
+        epochs=100,
+        batch_size=32,
+        learning_rate=0.05,
+        weight_decay=0,
+        stepped=True,
+    ),
+    "iq-resnet": Encoder(
+        view=RAW,
+        build=lambda: ResNet(
+            axes=1, inputs=2, stages=[(24, 1), (32, 1), (48, 1), (64, 1), (64, 1)]
+        ),
+        features=64,
+        learning_rate=5e-3,
+    ),
+    "constellation-resnet50": Encoder(
+        view="density", build=lambda: resnet50(axes=2, inputs=1), features=2048
+    ),
+    "alexnet": Encoder(
+        view="three-channel",
+        build=comparisons.alexnet,
+        features=comparisons.DENSE_FEATURES,
+        learning_rate=2e-4,
+    ),
+    "vgg": Encoder(
+        view="grey",
+        build=comparisons.vgg16,
+        features=comparisons.DENSE_FEATURES,
+        learning_rate=1e-4,
+    ),
+    "senet": Encoder(
+        view="domains",
+        build=comparisons.SENet,
+        features=comparisons.SENet.FEATURES,
+        learning_rate=3e-3,
+    ),
+}
+
+ENCODERS = DETECTORS | CLASSIFIERS
+
+
+class Classifier(nn.Module):
+    """An encoder and a linear layer. Under SupCon the embedding between them has unit length."""
+
+    def __init__(self, encoder: Encoder, *, method: str, classes: int) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder.build(), nn.Linear(encoder.features, classes)
+        self._normalise = method == SUPCON
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Return embeddings in float32, which `head` turns into logits."""
+        features: Tensor = self.encoder(inputs).float()
+        return nn.functional.normalize(features) if self._normalise else features

@@ -1,0 +1,65 @@
+"""Small networks over the blind front end."""
+
+import torch
+from torch import Tensor, nn
+
+from uwasim_ssl.frontend.blind import MEASUREMENTS, RATE_SPECTRUM, SPECTRA
+from uwasim_ssl.frontend.cycles import PROFILE_BINS
+from uwasim_ssl.models.resnet import convolution
+
+
+class _Mirror(nn.Module):
+    """In training, turns half of the frames' frequencies over, as conjugating them would."""
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        if not self.training:
+            return spectra
+        chosen = torch.rand(len(spectra), 1, 1, device=spectra.device) < 0.5
+        is_frequency = torch.arange(SPECTRA, device=spectra.device)[:, None] != RATE_SPECTRUM
+        return torch.where(chosen & is_frequency, spectra.flip(2), spectra)
+
+
+class _MeanAndPeak(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return torch.cat([maps.mean(dim=2), maps.amax(dim=2)], dim=1)
+
+
+DETECTOR_FEATURES = 128
+
+
+def two_convolutions() -> nn.Module:
+    """The paper's detector, up to its linear layer."""
+    return nn.Sequential(
+        _Mirror(),
+        convolution(1, SPECTRA, 32, 9),
+        nn.ReLU(),
+        nn.MaxPool1d(4),
+        convolution(1, 32, DETECTOR_FEATURES // 2, 15),
+        nn.ReLU(),
+        _MeanAndPeak(),
+    )
+
+
+class BlindEncoder(nn.Module):
+    """Convolutions over the spectra, joined with a perceptron over the measurements."""
+
+    FEATURES = 64
+
+    def __init__(self) -> None:
+        super().__init__()
+        layers: list[nn.Module] = [_Mirror()]
+        for inputs, outputs in (SPECTRA, 24), (24, 32), (32, 48), (48, 48):
+            layers += [convolution(1, inputs, outputs, 7, 2), nn.ReLU()]
+        self.spectra = nn.Sequential(*layers, _MeanAndPeak(), nn.Dropout(0.3), nn.Linear(96, 16))
+        self.measurements = nn.Sequential(
+            nn.BatchNorm1d(MEASUREMENTS), nn.Linear(MEASUREMENTS, 128), nn.GELU(), nn.Dropout(0.2)
+        )
+        self.joint = nn.Sequential(
+            nn.Linear(16 + 128, 128), nn.GELU(), nn.Linear(128, self.FEATURES)
+        )
+
+    def forward(self, rows: Tensor) -> Tensor:
+        spectra = rows[:, :-MEASUREMENTS].reshape(-1, SPECTRA, PROFILE_BINS)
+        parts = self.spectra(spectra), self.measurements(rows[:, -MEASUREMENTS:])
+        features: Tensor = self.joint(torch.cat(parts, dim=1))
+        return features

@@ -1,0 +1,96 @@
+"""Scores with their confidence intervals, as JSON."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import binomtest
+from sklearn.decomposition import PCA
+from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
+
+from uwasim.arrays import Floats, Integers, Singles
+
+_MAX_CURVE_POINTS = 400
+
+
+def proportion(hits: NDArray[np.bool_]) -> dict[str, Any]:
+    """Return a rate with Wilson's 95% interval."""
+    interval = binomtest(int(hits.sum()), hits.size).proportion_ci(method="wilson")
+    return {
+        "rate": float(hits.mean()),
+        "low": float(interval.low),
+        "high": float(interval.high),
+        "examples": hits.size,
+    }
+
+
+def snr_label(snr_db: float) -> float | None:
+    """JSON has no infinity, so a frame without noise or without a signal has no SNR."""
+    return float(snr_db) if np.isfinite(snr_db) else None
+
+
+def classifier_metrics(
+    classes: list[str], labels: Integers, guesses: Integers, snr_db: Floats
+) -> dict[str, Any]:
+    def score(chosen: NDArray[np.bool_]) -> dict[str, Any]:
+        truth, said = labels[chosen], guesses[chosen]
+        return {
+            "accuracy": proportion(truth == said),
+            "by_class": {
+                classes[label]: proportion(said[truth == label] == label)
+                for label in np.unique(truth)
+            },
+            "confusion": confusion_matrix(truth, said, labels=range(len(classes))).tolist(),
+        }
+
+    by_snr = [{"snr_db": snr_label(snr)} | score(snr_db == snr) for snr in np.unique(snr_db)]
+    return score(np.ones(labels.size, bool)) | {"by_snr": by_snr}
+
+
+def detector_metrics(
+    is_signal: NDArray[np.bool_], log_odds: Singles, snr_db: Floats, noise_kind: NDArray[Any]
+) -> dict[str, Any]:
+    found = log_odds > 0
+
+    def score(signals: NDArray[np.bool_]) -> dict[str, Any]:
+        chosen = signals | ~is_signal
+        false_alarms, detections, _ = roc_curve(is_signal[chosen], log_odds[chosen])
+        kept = np.unique(
+            np.geomspace(1, detections.size, _MAX_CURVE_POINTS).round().astype(int) - 1
+        )
+        return {
+            "detection": proportion(found[signals]),
+            "area_under_roc": float(roc_auc_score(is_signal[chosen], log_odds[chosen])),
+            "roc": {
+                "false_alarm": false_alarms[kept].tolist(),
+                "detection": detections[kept].tolist(),
+            },
+        }
+
+    return score(is_signal) | {
+        "accuracy": proportion(found == is_signal),
+        "false_alarm": proportion(found[~is_signal]),
+        "false_alarm_by_noise": {
+            str(kind): proportion(found[~is_signal & (noise_kind == kind)])
+            for kind in np.unique(noise_kind[~is_signal])
+        },
+        "by_snr": [
+            {"snr_db": snr_label(snr)} | score(is_signal & (snr_db == snr))
+            for snr in np.unique(snr_db[is_signal])
+        ],
+    }
+
+
+def principal_components(embeddings: Singles, labels: Integers, snr_db: Floats) -> dict[str, Any]:
+    """Project embeddings onto their three main axes."""
+    points, explained = np.zeros((len(embeddings), 3)), np.zeros(3)
+    if np.ptp(embeddings, axis=0).any():
+        analysis = PCA(min(3, len(embeddings)), random_state=0).fit(embeddings)
+        points[:, : analysis.n_components_] = analysis.transform(embeddings)
+        explained[: analysis.n_components_] = analysis.explained_variance_ratio_
+    return {
+        "explained_variance": explained.round(4).tolist(),
+        "points": points.round(4).tolist(),
+        "labels": labels.tolist(),
+        "snr_db": [snr_label(snr) for snr in snr_db],
+    }

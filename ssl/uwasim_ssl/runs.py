@@ -1,0 +1,127 @@
+"""A trained model's folder: safetensors weights, and JSON for all else. Nothing is pickled."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from modsets.store.files import write_file
+from modsets.store.manifest import GENERATOR, read_json
+from uwasim.arrays import Singles
+from uwasim_ssl.hardware import Hardware, choose_hardware
+from uwasim_ssl.models.catalogue import ENCODERS, Classifier, Encoder
+from uwasim_ssl.training.checkpoint import on_cpu
+
+FORMAT_VERSION = 1
+RECORD, WEIGHTS, CHECKPOINT = "run.json", "weights.safetensors", "checkpoint"
+DETECTOR, MODULATION = "detector", "modulation"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
+class Run:
+    """A trained model, and the record of how it was made."""
+
+    path: Path
+    record: dict[str, Any]
+    model: Classifier
+    hardware: Hardware
+
+    @property
+    def task(self) -> str:
+        return str(self.record["task"])
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.record["classes"])
+
+    @property
+    def encoder(self) -> Encoder:
+        return ENCODERS[self.record["settings"]["encoder"]]
+
+    def require_frames(self, source: object, *, samples: int, sample_rate_hz: float | None) -> None:
+        """Refuse frames unlike those that the model was trained on."""
+        trained_hz, trained_samples = self.record["sample_rate_hz"], self.record["samples"]
+        if sample_rate_hz not in (None, trained_hz):
+            raise ValueError(
+                f"{source} has a sample rate of {sample_rate_hz:g} Hz, but {self.path} was trained at {trained_hz:g} Hz"
+            )
+        if samples != trained_samples:
+            raise ValueError(
+                f"{source} has frames of {samples} samples, but {self.path} was trained on {trained_samples}"
+            )
+
+    @torch.no_grad()
+    def infer(self, view: Singles) -> tuple[Singles, Singles]:
+        """Return the embeddings and class probabilities of frames under the encoder's view."""
+        size = self.encoder.batch_size
+        parts = [
+            self.hardware.run(self.model, view[first : first + size])
+            for first in range(0, len(view), size)
+        ]
+        embeddings = torch.cat(parts)
+        probabilities = self.model.head(embeddings).softmax(dim=1)
+        if not probabilities.isfinite().all():
+            raise ValueError(f"{self.path} gives no finite answer for some of these frames")
+        return embeddings.cpu().numpy(), probabilities.cpu().numpy()
+
+
+def load_run(path: Run | str | PathLike[str], *, device: str | None = None) -> Run:
+    """Load a finished run, after checking its weights and its record against their checksums."""
+    if isinstance(path, Run):
+        return path
+    folder = Path(path)
+    record = read_record(folder)
+    if not record:
+        raise ValueError(
+            f"{folder} is not a uwasim run" if folder.exists() else f"there is no run at {folder}"
+        )
+    if record.get("format_version") != FORMAT_VERSION:
+        raise ValueError(
+            f"{folder} has format version {record.get('format_version')}, which needs a newer uwasim"
+        )
+    if record.pop("record_sha256", None) != _digest(record):
+        raise ValueError(f"{folder} is damaged: {RECORD} has been altered")
+    if "weights_sha256" not in record:
+        raise ValueError(f"{folder} is unfinished; run the same train command to resume it")
+    weights = (folder / WEIGHTS).read_bytes()
+    if hashlib.sha256(weights).hexdigest() != record["weights_sha256"]:
+        raise ValueError(f"{folder} is damaged: {WEIGHTS} has been altered")
+
+    encoder = ENCODERS[record["settings"]["encoder"]]
+    with torch.device("meta"):
+        model = Classifier(
+            encoder, method=record["settings"]["method"], classes=len(record["classes"])
+        )
+    model.load_state_dict(safetensors.torch.load(weights), assign=True)
+    hardware = choose_hardware(device, large=encoder.large)
+    hardware.place(model.eval())
+    return Run(path=folder, record=record, model=model, hardware=hardware)
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """Return a run's record, or nothing if the folder is not one of our runs."""
+    record = read_json(folder / RECORD)
+    return record if record.get("generator") == GENERATOR else {}
+
+
+def write_record(folder: Path, record: dict[str, Any]) -> None:
+    record = {"generator": GENERATOR, "format_version": FORMAT_VERSION} | record
+    write_file(
+        folder / RECORD, json.dumps(record | {"record_sha256": _digest(record)}, indent=1).encode()
+    )
+
+
+def write_weights(folder: Path, model: Classifier) -> str:
+    """Write the weights and return their checksum."""
+    weights = safetensors.torch.save(on_cpu(model.state_dict()))
+    write_file(folder / WEIGHTS, weights)
+    return hashlib.sha256(weights).hexdigest()
+
+
+def _digest(record: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()

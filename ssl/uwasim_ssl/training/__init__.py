@@ -1,0 +1,1 @@
+"""The one trainer, its data, and the folder that it writes."""

@@ -1,0 +1,112 @@
+"""A store's examples as a model sees them, block by block, with costly views cached on disk."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Callable
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+from modsets.store.manifest import MANIFEST
+from modsets.store.reading import open_dataset
+from modsets.workers import default_workers, run_tasks
+from uwasim.arrays import Integers, Samples, Singles
+from uwasim_ssl.frontend import views
+
+Progress = Callable[[str, int, int], None]
+"""Called with the name of a step, how much of it is done, and its total."""
+
+_BLOCK_BYTES = 1 << 24
+
+
+def no_progress(step: str, done: int, total: int) -> None:
+    pass
+
+
+class Store:
+    """The labels that tasks need, and the frames on demand."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path, self.dataset = Path(path), open_dataset(path)
+        self.sample_rate_hz = float(self.dataset.attrs["sample_rate_hz"])
+        self.size, self.samples = self.dataset.iq.shape
+        self.digest = hashlib.sha256((self.path / MANIFEST).read_bytes()).hexdigest()
+        self._frames = self.dataset.iq.variable
+
+    def column(self, name: str) -> NDArray[Any]:
+        return np.asarray(self.dataset[name].values)
+
+    def frames(self, rows: Integers) -> Samples:
+        """Read increasing rows that lie close together."""
+        span: Samples = self._frames[rows[0] : rows[-1] + 1].values
+        return span if len(span) == rows.size else span[rows - rows[0]]
+
+
+def block_positions(rows: Integers, samples: int) -> list[slice]:
+    """Cut increasing rows into runs that are each one bounded read."""
+    block = rows // max(_BLOCK_BYTES // (8 * samples), 1)
+    starts = np.flatnonzero(np.diff(block, prepend=-1)).tolist()
+    return [
+        slice(start, stop) for start, stop in zip(starts, [*starts[1:], rows.size], strict=True)
+    ]
+
+
+class Examples:
+    """Some rows of a store under one view."""
+
+    def __init__(self, store: Store, rows: Integers, view: str) -> None:
+        self._store, self._rows, self._view = store, rows, view
+        self.blocks = block_positions(rows, store.samples)
+        root = os.environ.get("UWASIM_CACHE") or platformdirs.user_cache_dir("uwasim")
+        self._folder = Path(root) / f"{view}-{_front_end_digest()}-{store.digest[:16]}"
+
+    def read(self, block: slice) -> Singles:
+        rows = self._rows[block]
+        if self._view == views.RAW:
+            return self._compute(rows)
+        path = self._cache_file(rows)
+        try:
+            with path.open("rb") as file, np.load(file) as archive:  # A zip checks its own CRC.
+                return np.asarray(archive["view"])
+        except (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError):
+            view = self._compute(rows)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{uuid.uuid4()}.npz")  # Another run may be writing this block.
+        np.savez(partial, view=view)
+        partial.replace(path)
+        return view
+
+    def prepare(self, step: str, on_progress: Progress) -> None:
+        """Fill the cache, on every core."""
+        missing = [
+            block
+            for block in self.blocks
+            if self._view != views.RAW and not self._cache_file(self._rows[block]).exists()
+        ]
+        if missing:
+            total = sum(block.stop - block.start for block in missing)
+            run_tasks(
+                lambda index, advance: advance(len(self.read(missing[index]))),
+                range(len(missing)),
+                workers=default_workers(),
+                on_progress=lambda done: on_progress(step, done, total),
+            )
+
+    def _compute(self, rows: Integers) -> Singles:
+        return views.view_of(self._view, self._store.frames(rows), rows)
+
+    def _cache_file(self, rows: Integers) -> Path:
+        return self._folder / f"{rows[0]}-{hashlib.sha256(rows.tobytes()).hexdigest()[:16]}.npz"
+
+
+@cache
+def _front_end_digest() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(views.__file__).parent.glob("*.py")))
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:12]

@@ -1,0 +1,234 @@
+"""The training loop that every task and stage uses."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from uwasim_ssl.hardware import Hardware
+from uwasim_ssl.training.batches import Batch, Batches
+from uwasim_ssl.training.checkpoint import (
+    Checkpoint,
+    Tensors,
+    load_checkpoint,
+    on_cpu,
+    save_checkpoint,
+)
+from uwasim_ssl.training.examples import Progress
+
+CHECKPOINT_EVERY_S = 10.0  # Longer for a large model, so that saving takes 5% at most.
+_WARM_UP = 0.05
+_MAX_GRADIENT_NORM = 5.0
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Stage:
+    """One module, trained on one loss of its outputs and the labels."""
+
+    name: str
+    module: nn.Module
+    loss: Callable[[Tensor, Tensor], Tensor]
+    train: Batches
+    validation: Batches
+    epochs: int | None
+    batch_size: int
+    learning_rate: float
+    weight_decay: float = 0.0
+    stepped: bool = False
+    seconds: float | None = None
+
+
+@dataclass(slots=True)
+class _Position:
+    step: int = 0
+    seconds: float = 0.0
+    best_step: int = 0
+    best_loss: float = math.inf
+    recent_loss: float = 0.0
+    recent_steps: int = 0
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+class Trainer:
+    """Trains the stages of a model in turn, and skips what a checkpoint shows to be done."""
+
+    def __init__(
+        self,
+        model: nn.Module,
+        *,
+        hardware: Hardware,
+        seed: int,
+        checkpoint: Path,
+        on_progress: Progress,
+    ) -> None:
+        self._model, self._hardware, self._seed = model, hardware, seed
+        self._path, self._on_progress = checkpoint, on_progress
+        self._saved_at_s, self._saving_s = time.monotonic(), 0.0
+        self._resumed = load_checkpoint(checkpoint)
+        self.finished: dict[str, Any] = {}
+        if self._resumed:
+            model.load_state_dict(self._resumed.groups["model"])
+            self.finished = self._resumed.facts["finished"]
+
+    def fit(self, stage: Stage) -> None:
+        """Train, and leave the module as it was at its lowest loss on the validation split."""
+        if stage.name in self.finished:
+            return
+        size = min(stage.batch_size, len(stage.train))
+        steps_per_epoch = len(stage.train) // size
+        steps = stage.epochs * steps_per_epoch if stage.epochs else math.inf
+        optimiser = torch.optim.AdamW(
+            stage.module.parameters(), weight_decay=stage.weight_decay, fused=True
+        )
+        scaler = torch.GradScaler(
+            self._hardware.device.type, enabled=self._hardware.dtype == torch.float16
+        )
+        position, best = self._resume(optimiser, scaler)
+
+        def share_done(step: float) -> float:
+            return max(step / steps, position.seconds / (stage.seconds or math.inf))
+
+        self._on_progress(stage.name, int(1000 * min(share_done(position.step), 0.999)), 1000)
+        clock_s = time.monotonic()
+        for batch in self._batches(stage, size, position.step):
+            # Seeding each step makes dropout and augmentation the same after a resume.
+            torch.manual_seed(int(self._rng(0, position.step).integers(2**63)))
+            rate = stage.learning_rate * _rate_factor(
+                share_done(position.step + 0.5), stage.stepped
+            )
+            position.recent_loss += self._step(stage, batch, optimiser, scaler, rate)
+            position.recent_steps += 1
+            position.step += 1
+            position.seconds, clock_s = (
+                position.seconds + time.monotonic() - clock_s,
+                time.monotonic(),
+            )
+            share = share_done(position.step)
+            due = share >= 1 or position.step % steps_per_epoch == 0
+            if due and self._validate(stage, position, steps_per_epoch):
+                best = on_cpu(stage.module.state_dict())
+            self._on_progress(stage.name, int(1000 * min(share, 1)), 1000)
+            if share >= 1:
+                break
+            if time.monotonic() - self._saved_at_s >= CHECKPOINT_EVERY_S * max(
+                2 * self._saving_s, 1
+            ):
+                moments = {
+                    f"{index}/{name}": value
+                    for index, state in optimiser.state_dict()["state"].items()
+                    for name, value in state.items()
+                }
+                self._save(
+                    {"best": best, "optimiser": moments},
+                    position=asdict(position),
+                    scaler=scaler.state_dict(),
+                )
+
+        if not best:
+            raise ValueError(f"training the {stage.name} diverged; lower the learning rate")
+        stage.module.load_state_dict(best)
+        self.finished[stage.name] = {
+            "examples": len(stage.train),
+            "epochs": position.step / steps_per_epoch,
+            "chosen_epoch": position.best_step / steps_per_epoch,
+            "validation_loss": position.best_loss,
+            "history": position.history,
+        }
+        self._save({})
+
+    def _rng(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng(
+            np.random.SeedSequence(self._seed, spawn_key=(len(self.finished), *key))
+        )
+
+    def _batches(self, stage: Stage, size: int, step: int) -> Iterator[Batch]:
+        first_epoch, skipped = divmod(step, len(stage.train) // size)
+        for epoch in count(first_epoch):
+            yield from islice(stage.train.shuffled(size, self._rng(1, epoch)), skipped, None)
+            skipped = 0
+
+    def _loss(self, stage: Stage, batch: Batch) -> Tensor:
+        inputs, labels = batch
+        outputs = self._hardware.run(stage.module, inputs)
+        return stage.loss(outputs, torch.from_numpy(labels).to(outputs.device))
+
+    def _step(
+        self,
+        stage: Stage,
+        batch: Batch,
+        optimiser: torch.optim.Optimizer,
+        scaler: torch.GradScaler,
+        rate: float,
+    ) -> float:
+        if not stage.module.training:
+            stage.module.train()
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.zero_grad()
+        loss = self._loss(stage, batch)
+        torch.autograd.backward(scaler.scale(loss))
+        scaler.unscale_(optimiser)
+        nn.utils.clip_grad_norm_(stage.module.parameters(), _MAX_GRADIENT_NORM)
+        scaler.step(optimiser)
+        scaler.update()
+        return loss.item()
+
+    @torch.no_grad()
+    def _validate(self, stage: Stage, position: _Position, steps_per_epoch: int) -> bool:
+        """Note the loss on the validation split, and tell whether it is the lowest yet."""
+        stage.module.eval()
+        outputs = [
+            self._hardware.run(stage.module, inputs)
+            for inputs, _ in stage.validation.in_order(stage.batch_size)
+        ]
+        labels = torch.from_numpy(stage.validation.labels).to(self._hardware.device)
+        # A contrastive loss depends on the company that an example keeps, so groups are fixed.
+        groups = max(len(labels) // 1024, 1)
+        parts = zip(
+            torch.cat(outputs).tensor_split(groups), labels.tensor_split(groups), strict=True
+        )
+        loss = float(np.mean([stage.loss(*part).item() for part in parts]))
+        if math.isfinite(loss + position.recent_loss):
+            train_loss = position.recent_loss / position.recent_steps
+            epoch = position.step / steps_per_epoch
+            position.history.append(
+                {"epoch": epoch, "train_loss": train_loss, "validation_loss": loss}
+            )
+        position.recent_loss, position.recent_steps = 0.0, 0
+        if improved := loss < position.best_loss:
+            position.best_step, position.best_loss = position.step, loss
+        return improved
+
+    def _resume(
+        self, optimiser: torch.optim.Optimizer, scaler: torch.GradScaler
+    ) -> tuple[_Position, Tensors]:
+        resumed, self._resumed = self._resumed, None
+        if resumed is None or "position" not in resumed.facts:
+            return _Position(), {}
+        state = optimiser.state_dict()
+        for key, value in resumed.groups["optimiser"].items():
+            index, name = key.split("/")
+            state["state"].setdefault(int(index), {})[name] = value
+        optimiser.load_state_dict(state)
+        if resumed.facts["scaler"]:
+            scaler.load_state_dict(resumed.facts["scaler"])
+        return _Position(**resumed.facts["position"]), resumed.groups.get("best", {})
+
+    def _save(self, groups: dict[str, Tensors], **facts: Any) -> None:
+        started_s = time.monotonic()
+        groups = groups | {"model": self._model.state_dict()}
+        save_checkpoint(self._path, Checkpoint(groups, facts | {"finished": self.finished}))
+        self._saved_at_s = time.monotonic()
+        self._saving_s = self._saved_at_s - started_s
+
+
+def _rate_factor(share: float, stepped: bool) -> float:
+    if stepped:
+        return 0.1 ** int(share / 0.3)
+    return min(share / _WARM_UP + 0.01, 1) * (1 + math.cos(math.pi * min(share, 1))) / 2
