@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test bench
+.PHONY: install demo test bench results
 
 install: .venv/installed
 
@@ -24,3 +24,6 @@ test: install
 
 bench: install
 	$(BIN)/python benchmarks/run.py
+
+results: install
+	$(BIN)/python benchmarks/results.py $(NOISE)

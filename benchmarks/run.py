@@ -1,69 +1,26 @@
 """Times uwasim beside its peers, in one run. Linux only; keep the machine quiet.
 
-Usage: python benchmarks/run.py [generate] [workers] [propagate] [trace] [startup] [memory]
+Usage: python benchmarks/run.py [generate reading workers propagate trace startup memory]
 """
 
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-import timeit
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import peers
 from scipy.interpolate import CubicSpline
+from timing import UWASIM, Run, best_s, cores, forget_cached, run
 
 import uwasim as uw
 
 HERE = Path(__file__).parent
-UWASIM = Path(sys.executable).with_name("uwasim")
-
-
-class Run(NamedTuple):
-    seconds: float
-    peak_mb: float
-    output: str
-
-
-@contextmanager
-def cores(count: int) -> Iterator[None]:
-    """Keep this process, and those that it starts, on some cores."""
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:count])
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)
-
-
-def run(*command: Any, **options: Any) -> Run:
-    """Time a whole process."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started_s = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, **options)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started_s
-        process.returncode = status
-        output.seek(0)
-        errors.seek(0)
-        if status:
-            raise RuntimeError(errors.read())
-        return Run(seconds, usage.ru_maxrss / 1024, output.read())
-
-
-def best_s(function: Callable[[], Any]) -> float:
-    function()
-    timer = timeit.Timer(function)
-    calls, _ = timer.autorange()
-    return min(timer.repeat(5, calls)) / calls
 
 
 def generate_once(folder: Path, recipe: str, *options: Any, **keywords: Any) -> Run:
@@ -79,10 +36,37 @@ def shallow_sea_s(folder: Path, examples: int, workers: int) -> float:
         return generate_once(folder, "shallow-sea", *options).seconds
 
 
-def generate(folder: Path) -> None:
+@cache
+def torchsig_rates(folder: Path) -> list[float]:
+    """Return examples a second: written, and read in random order."""
     python = peers.torchsig_python()
     with cores(1):
-        theirs = float(run(python, HERE / "torchsig_job.py", folder / "peer").output.split()[-1])
+        output = run(python, HERE / "torchsig_job.py", folder / "peer").output
+    return [float(rate) for rate in output.split()[-2:]]
+
+
+def reading(folder: Path) -> None:
+    from uwasim_ssl.training.batches import Batches
+    from uwasim_ssl.training.examples import Examples, Store
+
+    theirs, path = torchsig_rates(folder)[1], folder / "read.zarr"
+    run(UWASIM, "generate", "shallow-sea", "--per-class", 1000, "--out", path)
+    forget_cached(path)
+    with cores(1):
+        started_s = time.perf_counter()
+        store = Store(path)
+        rows = np.flatnonzero(store.column("split") == "train")
+        examples = Examples(store, rows, "iq")
+        batches = Batches(examples.read, examples.blocks, rows).shuffled(
+            64, np.random.default_rng(0)
+        )
+        ours = sum(len(labels) for _, labels in batches) / (time.perf_counter() - started_s)
+    shutil.rmtree(path)
+    print(f"shuffled reading: {ours:,.0f}/s, TorchSig {theirs:,.0f}/s: {ours / theirs:.1f}x")
+
+
+def generate(folder: Path) -> None:
+    theirs = torchsig_rates(folder)[0]
     seconds = min(shallow_sea_s(folder, 30_000, 1) for _ in range(3))
     ours = 30_000 / seconds
     print(
@@ -191,7 +175,7 @@ def memory(folder: Path) -> None:
 
 if __name__ == "__main__":
     benchmarks = {
-        job.__name__: job for job in (generate, workers, propagate, trace, startup, memory)
+        job.__name__: job for job in (generate, reading, workers, propagate, trace, startup, memory)
     }
     with tempfile.TemporaryDirectory() as scratch:
         generate_once(Path(scratch), "shallow-sea", "--per-class", 1)  # Fills the kernel cache.

@@ -13,3 +13,10 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the real casts and recordings are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_feature_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UWASIM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -130,6 +130,13 @@ def test_help_imports_no_heavy_library():
     assert not {"numpy", "numba", "pydantic", "torch", "zarr"} & set(loaded)
 
 
+def test_missing_extra_is_named():
+    code = "import sys; sys.modules['torch'] = None; from uwasim_cli.main import main; "
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        python(code + "main(['train', 'modulation', 'a.zarr'])")
+    assert failure.value.stderr == "Error: this command needs torch: pip install 'uwasim[train]'\n"
+
+
 def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
     code = "import logging, numpy, uwasim; logging.basicConfig(level='INFO'); "
     code += "uwasim.white_noise(numpy.random.default_rng(), 9)"

@@ -46,12 +46,23 @@ def assert_labelled_snr_and_unit_power(dataset):
     np.testing.assert_allclose(10 * np.log10(measured), dataset.snr_db, atol=1e-3)
 
 
-@pytest.mark.parametrize("recipe", modsets.RECIPES)
+@pytest.mark.parametrize("recipe", ["harbour", "harbour-rough", "shallow-sea"])
 @pytest.mark.parametrize("samples", [100, 4096])
 def test_every_example_has_its_labelled_snr(make, recordings, recipe, samples):
     dataset = make(recipe, per_class=3, samples=samples, noise=["white", "impulsive", recordings])
     assert set(dataset.noise_kind.values) == {"white", "impulsive", "recorded"}
     assert_labelled_snr_and_unit_power(dataset)
+
+
+def test_detection_frames_of_noise_hold_no_signal_and_the_same_power(make, recordings):
+    dataset = make("detection", per_class=3, samples=1000, noise=["white", "impulsive", recordings])
+    noise = dataset.isel(example=dataset.modulation.values == "noise")
+    assert not noise.iq_clean.values.any()
+    assert np.isneginf(noise.snr_db).all()
+    assert np.isnan(noise.symbol_rate_hz).all()
+    assert set(noise.noise_kind.values) == {"white", "impulsive", "recorded"}
+    np.testing.assert_allclose(np.mean(abs(noise.iq.values) ** 2, axis=1), 1, rtol=1e-5)
+    assert_labelled_snr_and_unit_power(dataset.isel(example=dataset.modulation.values != "noise"))
 
 
 def test_real_cast_and_real_noise(make, public_data):

@@ -64,7 +64,8 @@ def detector(**options: Any) -> None:
 @click.option(
     "--encoder",
     metavar="NAME",
-    help="blind (the default), resnet50 (the paper's), iq-resnet, constellation-resnet50, alexnet, vgg or senet.",
+    help="blind (the default), resnet50 (the paper's), iq-resnet, "
+    "constellation-resnet50, alexnet, vgg or senet.",
 )
 @click.option(
     "--method", metavar="supcon|cross-entropy", help="By default supcon for blind and resnet50."

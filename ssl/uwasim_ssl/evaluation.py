@@ -34,7 +34,8 @@ def evaluate(
     model.require_frames(data.path, samples=data.samples, sample_rate_hz=data.sample_rate_hz)
     if unknown := [name for name in task_classes(model.task, data) if name not in model.classes]:
         raise ValueError(
-            f"{data.path} has {', '.join(unknown)}, but {model.path} knows only {', '.join(model.classes)}"
+            f"{data.path} has {', '.join(unknown)}, but {model.path} knows only "
+            f"{', '.join(model.classes)}"
         )
     trained, recipe, seed = (
         model.record["store"],
@@ -47,7 +48,8 @@ def evaluate(
         and all(recipe[key] == trained["recipe"][key] for key in LAYOUT_KEYS)
     ):
         raise ValueError(
-            f"{data.path} shares examples with the training store; use its test split or another seed"
+            f"{data.path} shares examples with the training store; use its "
+            "test split or another seed"
         )
     rows, labels = labelled_rows(model.task, data, model.classes, split)
 

@@ -38,7 +38,8 @@ def choose_hardware(device: str | None, *, large: bool) -> Hardware:
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     if name not in present and not (name == "cuda" and present):
         raise ValueError(
-            f"there is no device {device!r} here; choose from {', '.join(['auto', 'cpu', *present])}"
+            f"there is no device {device!r} here; choose from "
+            f"{', '.join(['auto', 'cpu', *present])}"
         )
     half = (
         torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16

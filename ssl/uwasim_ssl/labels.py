@@ -20,7 +20,8 @@ def task_classes(task: str, store: Store) -> list[str]:
     if not signals or NOISE_CLASS not in names:
         missing = "noise alone" if signals else "signals"
         raise ValueError(
-            f"{store.path} has no frames of {missing}, which a detector needs; see the detection recipe"
+            f"{store.path} has no frames of {missing}, which a detector needs; "
+            "see the detection recipe"
         )
     return DETECTOR_CLASSES
 
@@ -28,7 +29,7 @@ def task_classes(task: str, store: Store) -> list[str]:
 def labelled_rows(
     task: str, store: Store, classes: list[str], split: str
 ) -> tuple[Integers, Integers]:
-    """Return the rows of a split, or of `all`, that a task uses, and the index of each one's class."""
+    """Return the rows of a split, or of `all`, that a task uses, and their class indices."""
     modulation = store.column("modulation")
     if task == DETECTOR:
         labels = (modulation != NOISE_CLASS).astype(np.int64)
@@ -39,6 +40,7 @@ def labelled_rows(
     rows = np.flatnonzero((labels >= 0) & ((store.column("split") == split) | (split == "all")))
     if not rows.size:
         raise ValueError(
-            f"{store.path} has no {split} examples for this task; each split needs --per-class 3 or more and a share"
+            f"{store.path} has no {split} examples for this task; each split needs "
+            "--per-class 3 or more and a share"
         )
     return rows, labels[rows]

@@ -43,7 +43,7 @@ def predict(
     Parameters
     ----------
     frames
-        A store; or a complex array (example, sample) at the model's sample rate, or its `.npy` file.
+        A store; or a complex array (example, sample) at the model's rate, or its `.npy` file.
     detector
         Frames that this run calls noise are labelled so and go no further. The probability of any
         other label is then that of a signal times that of its class.
@@ -52,7 +52,8 @@ def predict(
     gate = None if detector is None else load_run(detector, device=device)
     if gate and (gate.task, model.task) != (DETECTOR, MODULATION):
         raise ValueError(
-            f"a detector goes before a modulation run, but {gate.path} is a {gate.task} run and {model.path} a {model.task} run"
+            f"a detector goes before a modulation run, but {gate.path} is a {gate.task} run "
+            f"and {model.path} a {model.task} run"
         )
     source = _open(frames)
     model.require_frames(source.name, samples=source.samples, sample_rate_hz=source.sample_rate_hz)

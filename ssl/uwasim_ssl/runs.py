@@ -48,11 +48,13 @@ class Run:
         trained_hz, trained_samples = self.record["sample_rate_hz"], self.record["samples"]
         if sample_rate_hz not in (None, trained_hz):
             raise ValueError(
-                f"{source} has a sample rate of {sample_rate_hz:g} Hz, but {self.path} was trained at {trained_hz:g} Hz"
+                f"{source} has a sample rate of {sample_rate_hz:g} Hz, but {self.path} was "
+                f"trained at {trained_hz:g} Hz"
             )
         if samples != trained_samples:
             raise ValueError(
-                f"{source} has frames of {samples} samples, but {self.path} was trained on {trained_samples}"
+                f"{source} has frames of {samples} samples, but {self.path} was "
+                f"trained on {trained_samples}"
             )
 
     @torch.no_grad()
@@ -82,7 +84,8 @@ def load_run(path: Run | str | PathLike[str], *, device: str | None = None) -> R
         )
     if record.get("format_version") != FORMAT_VERSION:
         raise ValueError(
-            f"{folder} has format version {record.get('format_version')}, which needs a newer uwasim"
+            f"{folder} has format version {record.get('format_version')}, "
+            "which needs a newer uwasim"
         )
     if record.pop("record_sha256", None) != _digest(record):
         raise ValueError(f"{folder} is damaged: {RECORD} has been altered")

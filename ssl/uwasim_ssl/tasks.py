@@ -101,7 +101,8 @@ def _train(
         )
     if store.samples < MIN_SAMPLES:
         raise ValueError(
-            f"models need frames of at least {MIN_SAMPLES} samples, and {store.path} has {store.samples}"
+            f"models need frames of at least {MIN_SAMPLES} samples, and "
+            f"{store.path} has {store.samples}"
         )
     splits = {
         split: labelled_rows(task, store, classes, split) for split in ("train", "validation")

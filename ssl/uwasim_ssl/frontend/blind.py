@@ -5,15 +5,16 @@ import scipy.fft
 
 from uwasim.arrays import Samples, Singles
 from uwasim_ssl.frontend.band import Band, find_band
-from uwasim_ssl.frontend.carrier import best_track, power_spectra
+from uwasim_ssl.frontend.carrier import best_track, likelihood_of_line, power_spectra
 from uwasim_ssl.frontend.cycles import PROFILE_BINS, Cycles, find_cycles
 from uwasim_ssl.frontend.equaliser import Equaliser
-from uwasim_ssl.frontend.spectra import pool_max, pool_mean, power, roll_rows
+from uwasim_ssl.frontend.spectra import pool_max, pool_mean, power
 from uwasim_ssl.frontend.tones import Lines, describe_tones, find_lines
 
 SPECTRA = 6
+LEVEL_SPECTRA = 2  # These come first.
 RATE_SPECTRUM = 4  # The one whose axis is not frequency.
-MEASUREMENTS = 85
+MEASUREMENTS = 90
 _PARTS = (1, 4, 8)  # A still channel is best equalised whole, and a changing one in parts.
 
 
@@ -27,11 +28,9 @@ def blind_view(frames: Samples) -> Singles:
     """Return a row for each frame: its spectra end to end, then its measurements."""
     band = find_band(frames)
     lines, cycles = find_lines(band), find_cycles(band)
-    envelope = power(band.filtered)
     summary = [
         np.log(band.snr + 1e-3),
         np.log(band.width_cycles),
-        np.mean(envelope**2, axis=1) / envelope.mean(axis=1) ** 2 - 2,
         *cycles.summary,
         *describe_tones(lines, band),
     ]
@@ -39,7 +38,10 @@ def blind_view(frames: Samples) -> Singles:
     summary.append(np.log(equaliser.symbols))
     for parts in _PARTS:
         symbols, flatness, quality = equaliser.equalise(parts)
-        second, fourth = (best_track(spectra) for spectra in power_spectra(symbols))
+        spectra = power_spectra(symbols)
+        second, fourth = map(best_track, spectra)
+        if parts == 1:
+            summary.append(likelihood_of_line(spectra[1][:, 0]))
         summary += [flatness.mean(axis=1), quality.mean(axis=1), np.log1p(second), np.log1p(fourth)]
         summary.append(np.minimum(fourth, 25))  # The close calls, which the logarithm squeezes.
     flat = _spectra(band, lines, cycles).reshape(len(frames), -1)
@@ -62,9 +64,11 @@ def _spectra(band: Band, lines: Lines, cycles: Cycles) -> Singles:
 
 def _lasting_level(band: Band) -> Singles:
     """Return a geometric mean over time, in which whistles and clicks count for little."""
-    frames, size = band.tamed.shape
-    blocks = band.tamed[:, : size // PROFILE_BINS * PROFILE_BINS].reshape(frames, -1, PROFILE_BINS)
+    frames, size = band.spectrum.shape
+    blocks = band.levelled()[:, : size // PROFILE_BINS * PROFILE_BINS].reshape(
+        frames, -1, PROFILE_BINS
+    )
     short = power(scipy.fft.fft(blocks * np.hanning(PROFILE_BINS).astype(np.float32)))
     level = np.exp(np.log(short + np.float32(1e-20)).mean(axis=1))
     level /= np.quantile(level, 0.2, axis=1, keepdims=True)
-    return np.asarray(roll_rows(level, band.center_bin * PROFILE_BINS // size + PROFILE_BINS // 2))
+    return np.asarray(np.fft.fftshift(level, axes=1))

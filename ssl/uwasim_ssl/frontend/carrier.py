@@ -9,7 +9,7 @@ from uwasim_ssl.frontend.spectra import evidence, power
 
 _MAX_DRIFT = 0.02  # Of the symbol rate, over a frame.
 _DRIFTS = 49
-_SOFTENING = 0.5
+_SOFTENING = 1.5  # Large symbols are mostly noise, so they weigh less than in a plain power.
 
 
 def power_spectra(symbols: Samples) -> tuple[Singles, Singles]:
@@ -20,6 +20,11 @@ def power_spectra(symbols: Samples) -> tuple[Singles, Singles]:
     return second, fourth
 
 
+def likelihood_of_line(spectra: Singles) -> Singles:
+    """Return a log likelihood ratio for a line too weak to be the highest bin of its row."""
+    return np.asarray(np.log(np.mean(np.exp(0.7 * np.minimum(spectra, 20)), axis=1)))
+
+
 def best_track(spectra: Singles) -> Singles:
     """Return the evidence for the strongest line that drifts evenly through (frame, part, bin)."""
     frames, parts, bins = spectra.shape
@@ -28,7 +33,7 @@ def best_track(spectra: Singles) -> Singles:
     reach = int(_MAX_DRIFT * bins / 2) + 2
     wrapped = np.pad(spectra, [(0, 0), (0, 0), (reach + 1, reach + 1)], mode="wrap")
     # A line also wanders within a part, and between parts as paths fade.
-    wide = (wrapped[..., :-2] + wrapped[..., 1:-1] + wrapped[..., 2:]) / 3
+    wide = np.asarray((wrapped[..., :-2] + wrapped[..., 1:-1] + wrapped[..., 2:]) / 3, np.float32)
     offsets = np.outer(np.linspace(-1, 1, _DRIFTS), np.linspace(-1, 1, parts)) * (reach - 1)
     starts = np.unique(reach + np.round(offsets).astype(np.int64), axis=0)
     best = np.zeros((frames, bins), np.float32)

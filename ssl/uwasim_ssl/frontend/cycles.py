@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
+from numpy.typing import NDArray
 
 from uwasim.arrays import Floats, Samples, Singles
 from uwasim_ssl.frontend.band import Band
@@ -26,10 +27,48 @@ class Cycles(NamedTuple):
     summary: list[Floats | Singles]
 
 
+class _Profile:
+    """Lines in a sum of power spectra, judged against the level and the scatter around them.
+
+    Where the band is narrow the lags say the same thing, so noise scatters more than elsewhere.
+    """
+
+    def __init__(self, total: Singles, plausible: NDArray[np.bool_] | bool = True) -> None:
+        size = total.shape[1]
+        blocks = min(size // 32, 128)
+        level = smooth(pool_mean(total, blocks), 3)
+        # Where the band gives almost nothing, rounding must not pass for a line.
+        level += 1e-3 * np.median(level, axis=1, keepdims=True) + 1e-20
+        self.ratio = total / stretch(level, size)
+        variance = smooth(pool_mean(np.square(np.minimum(self.ratio, 5) - 1), blocks), 5)
+        nearest = np.arange(PROFILE_BINS) * blocks // PROFILE_BINS
+        terms: Singles = (plausible / np.clip(variance, 0.02, 1)[:, nearest]).astype(np.float32)
+        self.evidence = terms * evidence(pool_max(self.ratio, PROFILE_BINS), 1)
+        smeared = pool_max(smooth(pool_mean(self.ratio, size // 8), 2), PROFILE_BINS)
+        self._smeared = np.max(terms * evidence(smeared, 16), axis=1)
+
+    def peaks(self) -> list[Singles]:
+        """Return the evidence for the three highest lines, and for the highest smeared one."""
+        highest = np.sort(self.evidence, axis=1)[:, -3:]
+        return [*np.log1p(highest).T, np.log1p(self._smeared), np.minimum(highest[:, -1], 30)]
+
+    def position(self, searched: float) -> Floats:
+        """Return where the highest line lies, as a share of the axis, within a first share."""
+        frames, size = self.ratio.shape
+        block = self.evidence[:, : int(searched * PROFILE_BINS)].argmax(axis=1)
+        near = (block * size // PROFILE_BINS)[:, None] + np.arange(size // PROFILE_BINS + 1)
+        rows, near = np.arange(frames), np.minimum(near, size - 2)
+        peak = near[rows, np.take_along_axis(self.ratio, near, axis=1).argmax(axis=1)]
+        below, top, above = (
+            np.sqrt(np.maximum(self.ratio[rows, peak + step] - 1, 1e-6)) for step in (-1, 0, 1)
+        )
+        fraction = np.where(above > below, above / (top + above), -below / (top + below))
+        return np.asarray((peak + fraction) / size)
+
+
 def find_cycles(band: Band) -> Cycles:
-    frames, size = band.filtered, band.filtered.shape[1]
+    frames, size = band.filtered(), band.spectrum.shape[1]
     rate_lags, square_lags = (4, 4) if size > _LONG_FRAME else (8, 16)
-    rows = np.arange(len(frames))
 
     conjugate = frames.conj()
     envelope = _product_power(frames, conjugate, 0)[:, : size // 2]
@@ -38,39 +77,30 @@ def find_cycles(band: Band) -> Cycles:
         lagged = _product_power(frames, conjugate, lag)
         total += lagged[:, : size // 2]
         total[:, 1:] += lagged[:, : -(size // 2) : -1]  # A negative rate is the negative lag.
-    rates = _flatten(total)
-    lowest = np.clip(0.2 * band.width_cycles, _MIN_RATE_CYCLES, 0.1)[:, None] * size
-    searched = slice(0, int(MAX_RATE_CYCLES * size) - 1)
-    plausible = np.arange(size // 2) >= lowest
-    rates *= plausible
-    peak = rates[:, searched].argmax(axis=1)
-    below, top, above = (
-        np.sqrt(np.maximum(rates[rows, peak + step] - 1, 1e-6)) for step in (-1, 0, 1)
+    lowest = np.clip(0.2 * band.width_cycles, _MIN_RATE_CYCLES, 0.1)[:, None]
+    plausible = np.arange(PROFILE_BINS) / (2 * PROFILE_BINS) >= lowest
+    rates = _Profile(total, plausible)
+    rate_cycles = np.clip(
+        rates.position(2 * MAX_RATE_CYCLES) / 2, _MIN_RATE_CYCLES, MAX_RATE_CYCLES
     )
-    rate_cycles = (
-        peak + np.where(above > below, above / (top + above), -below / (top + below))
-    ) / size
 
-    square = first_square = _product_power(frames, frames, 0)
+    square = _product_power(frames, frames, 0)
+    total = square / np.float32(2)  # Every other lag stands for its negative too.
     for lag in range(1, square_lags):
-        square = square + _product_power(frames, frames, lag)
-    squares = _flatten(np.fft.fftshift(square, axes=1))
+        total += _product_power(frames, frames, lag)
+    squares = _Profile(np.fft.fftshift(total, axes=1))
 
-    rate_terms = 2 * rate_lags - 1
+    instant = power(frames)
     summary = [
-        np.log(np.maximum(rate_cycles, _MIN_RATE_CYCLES) / band.width_cycles),
-        *_peaks(rates, rate_terms),
-        *_peaks(_flatten(envelope) * plausible, 1),
-        *_peaks(squares, square_lags),
-        *_peaks(_flatten(np.fft.fftshift(first_square, axes=1)), 1),
-        np.abs(squares.argmax(axis=1) / size - 0.5) / band.width_cycles,
+        np.mean(instant**2, axis=1) / instant.mean(axis=1) ** 2 - 2,
+        np.log(rate_cycles / band.width_cycles),
+        np.abs(squares.position(1) - 0.5) / band.width_cycles,
+        *rates.peaks(),
+        *squares.peaks(),
+        *_Profile(envelope, plausible).peaks(),
+        *_Profile(np.fft.fftshift(square, axes=1)).peaks(),
     ]
-    return Cycles(
-        np.clip(rate_cycles, _MIN_RATE_CYCLES, MAX_RATE_CYCLES),
-        evidence(pool_max(rates, PROFILE_BINS), rate_terms),
-        evidence(pool_max(squares, PROFILE_BINS), square_lags),
-        summary,
-    )
+    return Cycles(rate_cycles, rates.evidence, squares.evidence, summary)
 
 
 def _product_power(frames: Samples, others: Samples, lag: int) -> Singles:
@@ -79,17 +109,3 @@ def _product_power(frames: Samples, others: Samples, lag: int) -> Singles:
     product[:, :shift] = 0
     np.multiply(frames[:, shift:], others[:, : size - shift], out=product[:, shift:])
     return power(scipy.fft.fft(product, overwrite_x=True))
-
-
-def _flatten(profile: Singles) -> Singles:
-    size = profile.shape[1]
-    coarse = smooth(pool_mean(profile, min(size // 32, 128)), 3)
-    # Where the band gives almost nothing, rounding must not pass for a line.
-    return profile / stretch(coarse + 1e-3 * np.median(coarse, axis=1, keepdims=True) + 1e-20, size)
-
-
-def _peaks(ratio: Singles, terms: int) -> list[Singles]:
-    """Return the evidence for the three highest lines, and for the highest smeared one."""
-    highest = np.sort(pool_max(ratio, 128), axis=1)[:, -3:]
-    smeared = smooth(pool_mean(ratio, ratio.shape[1] // 8), 2).max(axis=1)
-    return [*np.log1p(evidence(highest, terms)).T, np.log1p(evidence(smeared, 16 * terms))]

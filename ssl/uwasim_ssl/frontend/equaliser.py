@@ -41,19 +41,20 @@ class Equaliser:
     """Frames resampled to twice their symbol rates."""
 
     def __init__(self, band: Band, rate_cycles: Floats) -> None:
-        frames, self._size = band.filtered.shape
+        isolated, noise_spectrum = band.isolated()
+        frames, self._size = isolated.shape
         self.symbols: Integers = ((self._size - 4) * rate_cycles).astype(np.int64)
         room = int(self.symbols.max()) + 2 * kernels.MARGIN + 2 * WIDTH
         self._planes = np.zeros((frames, 4, room), np.float32)
-        kernels.resample(band.filtered, rate_cycles, self.symbols, self._planes)
+        kernels.resample(isolated, rate_cycles, self.symbols, self._planes)
         self._scratch = aligned_rows(2, room)
 
-        bins = band.noise_spectrum.shape[1]
+        bins = noise_spectrum.shape[1]
         cycles = np.fft.fftfreq(bins) + 0.5 / bins
         angle = (np.pi * np.multiply.outer(np.outer(1 / rate_cycles, _LAGS), cycles)).astype(
             np.float32
         )
-        level = band.noise_spectrum[:, None]
+        level = noise_spectrum[:, None]
         correlation = np.mean(np.cos(angle) * level, axis=2) + 1j * np.mean(
             np.sin(angle) * level, axis=2
         )
@@ -121,7 +122,7 @@ class _Subspace:
         return np.asarray(self._own_weight * response + self._alias_weight * _alias(response))
 
     def weigh(self, cumulants: Samples) -> Samples:
-        """Return a channel's estimate in frequency, weighted by how much each bin can be trusted."""
+        """Return a channel's estimate in frequency, with each bin weighted by its worth."""
         return np.asarray(
             self._project(_to_grid(cumulants) * self._whiten) * (self.amplitude / self._eigenvalue)
         )

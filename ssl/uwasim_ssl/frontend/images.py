@@ -50,7 +50,7 @@ def grey_view(frames: Samples) -> Singles:
 def domains_view(frames: Samples) -> Singles:
     """Return I, Q, the spectrum and the flattened spectrogram, as (frame, 4, SIDE**2)."""
     band = find_band(frames)
-    start = band.filtered[:, np.arange(SIDE**2) % frames.shape[1]]
+    start = band.filtered()[:, np.arange(SIDE**2) % frames.shape[1]]
     start /= np.sqrt(power(start).mean(axis=1, keepdims=True) + 1e-20)
     spectrum = np.log1p(pool_mean(power(np.fft.fftshift(band.spectrum, axes=1)), SIDE**2))
     rows = start.real, start.imag, spectrum, _spectrogram(band).reshape(len(frames), -1)
@@ -67,7 +67,7 @@ def _stop_rotation(symbols: Samples, order: int) -> Samples:
 
 def _spectrogram(band: Band) -> Singles:
     frames, size = band.spectrum.shape
-    centred = scipy.fft.ifft(band.spectrum, norm="ortho")[:, : size // SIDE * SIDE]
+    centred = band.levelled()[:, : size // SIDE * SIDE]
     window = np.hanning(SIDE).astype(np.float32)
     short = power(scipy.fft.fft(centred.reshape(frames, -1, SIDE) * window)) / np.sum(window**2)
     return np.log1p(pool_mean(np.fft.fftshift(short, axes=2).transpose(0, 2, 1), SIDE))

@@ -82,7 +82,7 @@ def _normalise(real: Singles, imag: Singles, count: int) -> tuple[float, float]:
         soft = np.float32(1) / (np.float32(1) + np.float32(_SOFTENING) * power)
         fourth += power * power
         slope += power * soft * (np.float32(1) + soft)
-    return 2 - fourth / count, slope / count
+    return 2 - np.float64(fourth) / count, np.float64(slope) / count
 
 
 @inline

@@ -31,7 +31,7 @@ DETECTORS = {
         view="spectra",
         build=spectral.two_convolutions,
         features=spectral.DETECTOR_FEATURES,
-        epochs=20,
+        epochs=15,
         learning_rate=3e-3,
         large=False,
     )
@@ -45,8 +45,8 @@ CLASSIFIERS = {
         method=SUPCON,
         epochs=40,
         batch_size=128,
-        learning_rate=5e-3,
-        weight_decay=0.1,
+        learning_rate=0.01,
+        weight_decay=0.4,
         large=False,
     ),
     "resnet50": Encoder(

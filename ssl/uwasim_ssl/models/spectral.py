@@ -3,9 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from uwasim_ssl.frontend.blind import MEASUREMENTS, RATE_SPECTRUM, SPECTRA
+from uwasim_ssl.frontend.blind import LEVEL_SPECTRA, MEASUREMENTS, RATE_SPECTRUM, SPECTRA
 from uwasim_ssl.frontend.cycles import PROFILE_BINS
 from uwasim_ssl.models.resnet import convolution
+
+_COLOUR = 0.12
 
 
 class _Mirror(nn.Module):
@@ -17,6 +19,18 @@ class _Mirror(nn.Module):
         chosen = torch.rand(len(spectra), 1, 1, device=spectra.device) < 0.5
         is_frequency = torch.arange(SPECTRA, device=spectra.device)[:, None] != RATE_SPECTRUM
         return torch.where(chosen & is_frequency, spectra.flip(2), spectra)
+
+
+class _Colour(nn.Module):
+    """In training, adds smooth bumps to the levels: real noise has them, so they prove nothing."""
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        if not self.training:
+            return spectra
+        knots = torch.randn(len(spectra), 1, 12, device=spectra.device)
+        knots *= _COLOUR * torch.rand(len(spectra), 1, 1, device=spectra.device)
+        bumps = nn.functional.interpolate(knots, PROFILE_BINS, mode="linear")
+        return torch.cat([spectra[:, :LEVEL_SPECTRA] + bumps, spectra[:, LEVEL_SPECTRA:]], dim=1)
 
 
 class _MeanAndPeak(nn.Module):
@@ -31,10 +45,11 @@ def two_convolutions() -> nn.Module:
     """The paper's detector, up to its linear layer."""
     return nn.Sequential(
         _Mirror(),
+        _Colour(),
         convolution(1, SPECTRA, 32, 9),
         nn.ReLU(),
-        nn.MaxPool1d(4),
-        convolution(1, 32, DETECTOR_FEATURES // 2, 15),
+        nn.AvgPool1d(8),
+        convolution(1, 32, DETECTOR_FEATURES // 2, 21),
         nn.ReLU(),
         _MeanAndPeak(),
     )

@@ -1,6 +1,8 @@
 """Batches from memory when the examples fit, and through a shuffling buffer when they do not."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -10,6 +12,7 @@ Batch = tuple[Singles, Integers]
 
 MEMORY_BYTES = 1 << 30
 BUFFER_BYTES = 1 << 28
+_READ_AHEAD = 4
 
 
 class Batches:
@@ -49,21 +52,26 @@ class Batches:
 
         inputs = np.empty((self._buffer_rows + size, *self._shape), np.float32)
         labels, held = np.empty(len(inputs), np.int64), 0
-        for index in [*rng.permutation(len(self._blocks)), None]:
-            block = slice(0, 0) if index is None else self._blocks[index]
-            count = block.stop - block.start
-            if index is None or held + count > len(inputs):
+        order = [self._blocks[index] for index in rng.permutation(len(self._blocks))]
+        for block, new in zip(order, self._read_ahead(order), strict=True):
+            if held + len(new) > len(inputs):
                 batches, left = _deal(held, size, rng)
-                for chosen in batches:
-                    yield inputs[chosen], labels[chosen]
+                yield from ((inputs[chosen], labels[chosen]) for chosen in batches)
                 held = left.size
                 inputs[:held], labels[:held] = inputs[left], labels[left]
-            if count:
-                inputs[held : held + count], labels[held : held + count] = (
-                    self._read(block),
-                    self.labels[block],
-                )
-                held += count
+            room = slice(held, held + len(new))
+            inputs[room], labels[room], held = new, self.labels[block], room.stop
+        yield from ((inputs[chosen], labels[chosen]) for chosen in _deal(held, size, rng)[0])
+
+    def _read_ahead(self, blocks: Sequence[slice]) -> Iterator[Singles]:
+        """Read the next few blocks meanwhile, so that the disk and the processor work at once."""
+        with ThreadPoolExecutor(_READ_AHEAD) as pool:
+            reading = deque(pool.submit(self._read, block) for block in blocks[:_READ_AHEAD])
+            for block in blocks[_READ_AHEAD:]:
+                inputs = reading.popleft().result()
+                reading.append(pool.submit(self._read, block))
+                yield inputs
+            yield from (future.result() for future in reading)
 
 
 def _deal(count: int, size: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
