@@ -23,7 +23,7 @@ from uwasim_ssl.reports.figures import draw_rates, snr_text
 HERE = Path(__file__).resolve().parent
 WORK = HERE / ".results"
 TEST = "--seed 2 --set split_shares=[0,0,1]"
-HELD_OUT_SITES = ("FK01", "FK03", "MB02", "SB03")
+SITES = {"a": ("CI01", "CI05", "FK02", "MB01", "SB01"), "b": ("FK01", "FK03", "MB02", "SB03")}
 STORES = {
     "harbour": "harbour --snr -9:9:2 --per-class 200",
     "harbour-test": f"harbour --snr -9,-6,-3,0 --per-class 1000 {TEST}",
@@ -31,8 +31,10 @@ STORES = {
     "rough-test": f"harbour-rough --snr -9,-6,-3,0 --per-class 300 {TEST}",
     "shallow": "shallow-sea --snr -9:9:2 --per-class 200",
     "shallow-test": f"shallow-sea --snr -9:9:2 --per-class 300 {TEST}",
-    "detection": "detection --snr -9:9:2 --per-class 200 --noise white,impulsive,seen",
-    "detection-test": f"detection --snr -9,-6 --per-class 500 --noise unseen {TEST}",
+    "sites-a": "detection --snr -9:9:2 --per-class 200 --noise white,impulsive,a",
+    "sites-a-test": f"detection --snr -9,-6 --per-class 500 --noise b {TEST}",
+    "sites-b": "detection --snr -9:9:2 --per-class 200 --noise white,impulsive,b",
+    "sites-b-test": f"detection --snr -9,-6 --per-class 500 --noise a {TEST}",
 }
 COMPARISONS = {
     "Blind front end, SupCon (default)": "",
@@ -79,12 +81,12 @@ def experiment(name: str, task: str, data: str, options: str = "") -> dict[str, 
     return result | {"at": {row["snr_db"]: row for row in result["by_snr"]}}
 
 
-def detector(noise: Path) -> dict[str, Any]:
+def detectors(noise: Path) -> list[dict[str, Any]]:
     for clip in noise.rglob("SanctSound_*.wav"):
-        folder = WORK / ("unseen" if clip.name.split("_")[1] in HELD_OUT_SITES else "seen")
+        folder = WORK / ("a" if clip.name.split("_")[1] in SITES["a"] else "b")
         folder.mkdir(exist_ok=True)
         shutil.copyfile(clip, folder / clip.name)
-    return experiment("detector", "detector", "detection")
+    return [experiment(f"detector-{group}", "detector", f"sites-{group}") for group in SITES]
 
 
 def times_real_time(name: str, data: str) -> float:
@@ -120,7 +122,7 @@ if __name__ == "__main__":
     WORK.mkdir(exist_ok=True)
     results = {
         "harbour": experiment("harbour", "modulation", "harbour"),
-        "detector": detector(Path(sys.argv[1])) if sys.argv[1:] else None,
+        "detectors": detectors(Path(sys.argv[1])) if sys.argv[1:] else None,
         "rough": experiment("rough", "modulation", "rough"),
         "control": experiment("control", "modulation", "harbour", "--method cross-entropy"),
         "shuffled": experiment("shuffled", "modulation", "harbour", "--shuffle-labels"),
@@ -144,5 +146,5 @@ if __name__ == "__main__":
         "percent": lambda rate: f"{100 * rate:.1f}",
     }
     page = pages.from_string((HERE / "results.md.jinja").read_text())
-    text = page.render(results, stores=STORES, limit=pair_accuracy, sites=HELD_OUT_SITES)
+    text = page.render(results, stores=STORES, limit=pair_accuracy, sites=SITES)
     (HERE.parent / "docs/results.md").write_text(text)

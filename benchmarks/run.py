@@ -57,7 +57,7 @@ def reading(folder: Path) -> None:
         store = Store(path)
         rows = np.flatnonzero(store.column("split") == "train")
         examples = Examples(store, rows, "iq")
-        batches = Batches(examples.read, examples.blocks, rows).shuffled(
+        batches = Batches(examples.read, examples.blocks, rows, examples.fetch).shuffled(
             64, np.random.default_rng(0)
         )
         ours = sum(len(labels) for _, labels in batches) / (time.perf_counter() - started_s)

@@ -142,7 +142,7 @@ def _train(
                 examples.prepare(f"{split} features", on_progress)
                 if settings.shuffle_labels:
                     labels = np.random.default_rng([settings.seed, index + 1]).permutation(labels)
-                data[split] = Batches(examples.read, examples.blocks, labels)
+                data[split] = Batches(examples.read, examples.blocks, labels, examples.fetch)
             with (
                 torch.random.fork_rng(),
                 torch.backends.cudnn.flags(enabled=True, deterministic=True),

@@ -1,4 +1,4 @@
-"""The default views: six spectra of a frame, and for classifiers some measurements of it too."""
+"""The default classifier's view: six spectra of a frame, and measurements of it."""
 
 import numpy as np
 import scipy.fft
@@ -12,16 +12,9 @@ from uwasim_ssl.frontend.spectra import pool_max, pool_mean, power
 from uwasim_ssl.frontend.tones import Lines, describe_tones, find_lines
 
 SPECTRA = 6
-LEVEL_SPECTRA = 2  # These come first.
 RATE_SPECTRUM = 4  # The one whose axis is not frequency.
 MEASUREMENTS = 90
 _PARTS = (1, 4, 8)  # A still channel is best equalised whole, and a changing one in parts.
-
-
-def spectra_view(frames: Samples) -> Singles:
-    """Return (frame, SPECTRA, PROFILE_BINS)."""
-    band = find_band(frames)
-    return _spectra(band, find_lines(band), find_cycles(band))
 
 
 def blind_view(frames: Samples) -> Singles:
@@ -49,26 +42,29 @@ def blind_view(frames: Samples) -> Singles:
 
 
 def _spectra(band: Band, lines: Lines, cycles: Cycles) -> Singles:
-    levels = pool_mean(lines.level, PROFILE_BINS), _lasting_level(band)
-    peaks = (
-        pool_max(values, PROFILE_BINS)
-        for values in (lines.steady, lines.smeared, cycles.rate_profile, cycles.square_profile)
-    )
+    # Whistles and clicks count for little in a geometric mean over time.
+    typical = np.exp(np.log(short_spectra(band)).mean(axis=1))
+    typical /= np.quantile(typical, 0.2, axis=1, keepdims=True)
     # Clamping at the noise floor keeps a network from fitting its ripples.
     rows = [
-        *(2 * np.log(np.maximum(level, 0.7)) for level in levels),
-        *(np.log(np.maximum(peak / 4, 1)) for peak in peaks),
+        2 * np.log(np.maximum(level, 0.7))
+        for level in (pool_mean(lines.level, PROFILE_BINS), typical)
     ]
+    rows += [peak_row(pool_max(values, PROFILE_BINS)) for values in (lines.steady, lines.smeared)]
+    rows += [peak_row(cycles.rate_profile), peak_row(cycles.square_profile)]
     return np.stack(rows, axis=1, dtype=np.float32)
 
 
-def _lasting_level(band: Band) -> Singles:
-    """Return a geometric mean over time, in which whistles and clicks count for little."""
+def peak_row(evidence: Singles) -> Singles:
+    """Compress evidence for a network, with most of what chance gives at zero."""
+    return np.asarray(np.log(np.maximum(evidence / 4, 1)))
+
+
+def short_spectra(band: Band) -> Singles:
+    """Return the power in centred bins, as (frame, time, PROFILE_BINS)."""
     frames, size = band.spectrum.shape
     blocks = band.levelled()[:, : size // PROFILE_BINS * PROFILE_BINS].reshape(
         frames, -1, PROFILE_BINS
     )
     short = power(scipy.fft.fft(blocks * np.hanning(PROFILE_BINS).astype(np.float32)))
-    level = np.exp(np.log(short + np.float32(1e-20)).mean(axis=1))
-    level /= np.quantile(level, 0.2, axis=1, keepdims=True)
-    return np.asarray(np.fft.fftshift(level, axes=1))
+    return np.fft.fftshift(short, axes=2) + np.float32(1e-20)

@@ -6,7 +6,7 @@ import numpy as np
 
 from uwasim.arrays import Integers, Samples, Singles
 from uwasim.noise.snr import mean_power
-from uwasim_ssl.frontend import blind, images
+from uwasim_ssl.frontend import blind, images, lasting
 
 MIN_SAMPLES = 512
 RAW = "iq"
@@ -14,13 +14,13 @@ _SAMPLES_AT_ONCE = 1 << 18
 
 
 def _iq_view(frames: Samples) -> Singles:
-    return np.stack([frames.real, frames.imag], axis=1)
+    return frames.view(np.float32).reshape(len(frames), -1, 2).transpose(0, 2, 1)
 
 
 VIEWS: dict[str, Callable[[Samples], Singles]] = {
     RAW: _iq_view,
     "blind": blind.blind_view,
-    "spectra": blind.spectra_view,
+    "lasting": lasting.lasting_view,
     "density": images.density_view,
     "three-channel": images.three_channel_view,
     "grey": images.grey_view,
@@ -45,5 +45,12 @@ def view_of(view: str, frames: Samples, examples: Integers) -> Singles:
         raise ValueError(f"example {examples[row]}: {fault}")
     scale = (frame_power**-0.5).astype(np.float32)[:, None]
     step = max(_SAMPLES_AT_ONCE // frames.shape[1], 1)
-    parts = (slice(first, first + step) for first in range(0, len(frames), step))
-    return np.concatenate([VIEWS[view](frames[part] * scale[part]) for part in parts])
+    parts = np.ascontiguousarray(frames).view(np.float32)
+    out = np.empty(0, np.float32)
+    for first in range(0, len(frames), step):
+        rows = slice(first, first + step)
+        seen = VIEWS[view]((parts[rows] * scale[rows]).view(np.complex64))
+        if first == 0:
+            out = np.empty((len(frames), *seen.shape[1:]), np.float32)
+        out[rows] = seen
+    return out

@@ -28,7 +28,7 @@ class Encoder:
 
 DETECTORS = {
     "two-conv": Encoder(
-        view="spectra",
+        view="lasting",
         build=spectral.two_convolutions,
         features=spectral.DETECTOR_FEATURES,
         epochs=15,

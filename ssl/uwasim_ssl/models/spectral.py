@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from uwasim_ssl.frontend.blind import LEVEL_SPECTRA, MEASUREMENTS, RATE_SPECTRUM, SPECTRA
+from uwasim_ssl.frontend import lasting
+from uwasim_ssl.frontend.blind import MEASUREMENTS, RATE_SPECTRUM, SPECTRA
 from uwasim_ssl.frontend.cycles import PROFILE_BINS
 from uwasim_ssl.models.resnet import convolution
 
@@ -17,7 +18,9 @@ class _Mirror(nn.Module):
         if not self.training:
             return spectra
         chosen = torch.rand(len(spectra), 1, 1, device=spectra.device) < 0.5
-        is_frequency = torch.arange(SPECTRA, device=spectra.device)[:, None] != RATE_SPECTRUM
+        is_frequency = (
+            torch.arange(spectra.shape[1], device=spectra.device)[:, None] != RATE_SPECTRUM
+        )
         return torch.where(chosen & is_frequency, spectra.flip(2), spectra)
 
 
@@ -30,7 +33,8 @@ class _Colour(nn.Module):
         knots = torch.randn(len(spectra), 1, 12, device=spectra.device)
         knots *= _COLOUR * torch.rand(len(spectra), 1, 1, device=spectra.device)
         bumps = nn.functional.interpolate(knots, PROFILE_BINS, mode="linear")
-        return torch.cat([spectra[:, :LEVEL_SPECTRA] + bumps, spectra[:, LEVEL_SPECTRA:]], dim=1)
+        levels, peaks = spectra.tensor_split([lasting.LEVEL_SPECTRA], dim=1)
+        return torch.cat([levels + bumps, peaks], dim=1)
 
 
 class _MeanAndPeak(nn.Module):
@@ -46,7 +50,7 @@ def two_convolutions() -> nn.Module:
     return nn.Sequential(
         _Mirror(),
         _Colour(),
-        convolution(1, SPECTRA, 32, 9),
+        convolution(1, lasting.SPECTRA, 32, 9),
         nn.ReLU(),
         nn.AvgPool1d(8),
         convolution(1, 32, DETECTOR_FEATURES // 2, 21),

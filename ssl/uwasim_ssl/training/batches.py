@@ -16,12 +16,19 @@ _READ_AHEAD = 4
 
 
 class Batches:
-    """Inputs with a label each. `read` returns the inputs of one of the `blocks` of positions."""
+    """Inputs with a label each.
+
+    `read` returns the inputs of one of the `blocks` of positions, and `fetch` makes that quick.
+    """
 
     def __init__(
-        self, read: Callable[[slice], Singles], blocks: Sequence[slice], labels: Integers
+        self,
+        read: Callable[[slice], Singles],
+        blocks: Sequence[slice],
+        labels: Integers,
+        fetch: Callable[[slice], None] = lambda block: None,
     ) -> None:
-        self._read, self._blocks, self.labels = read, blocks, labels
+        self._read, self._blocks, self.labels, self._fetch = read, blocks, labels, fetch
         first = read(blocks[0])[0]
         self._shape = first.shape
         self._buffer_rows = max(
@@ -64,14 +71,15 @@ class Batches:
         yield from ((inputs[chosen], labels[chosen]) for chosen in _deal(held, size, rng)[0])
 
     def _read_ahead(self, blocks: Sequence[slice]) -> Iterator[Singles]:
-        """Read the next few blocks meanwhile, so that the disk and the processor work at once."""
+        """Have the disk fetch the next blocks while the processor works on this one."""
         with ThreadPoolExecutor(_READ_AHEAD) as pool:
-            reading = deque(pool.submit(self._read, block) for block in blocks[:_READ_AHEAD])
-            for block in blocks[_READ_AHEAD:]:
-                inputs = reading.popleft().result()
-                reading.append(pool.submit(self._read, block))
-                yield inputs
-            yield from (future.result() for future in reading)
+            fetching = deque(pool.submit(self._fetch, block) for block in blocks[:_READ_AHEAD])
+            for ahead, block in enumerate(blocks, start=_READ_AHEAD):
+                fetching.extend(
+                    pool.submit(self._fetch, later) for later in blocks[ahead : ahead + 1]
+                )
+                fetching.popleft().result()
+                yield self._read(block)
 
 
 def _deal(count: int, size: int, rng: np.random.Generator) -> tuple[Integers, Integers]:

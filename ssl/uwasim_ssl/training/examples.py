@@ -83,6 +83,11 @@ class Examples:
         partial.replace(path)
         return view
 
+    def fetch(self, block: slice) -> None:
+        """Touch a block's shard: checking its checksum brings it into the page cache."""
+        if self._view == views.RAW:
+            self._store.frames(self._rows[block][:1])
+
     def prepare(self, step: str, on_progress: Progress) -> None:
         """Fill the cache, on every core."""
         missing = [
