@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
@@ -18,7 +19,7 @@ from modsets.store.folder import LOCK, locked
 from uwasim_ssl import runs
 from uwasim_ssl.frontend.views import MIN_SAMPLES
 from uwasim_ssl.hardware import Hardware, choose_hardware
-from uwasim_ssl.labels import labelled_rows, task_classes
+from uwasim_ssl.labels import DETECTOR_CLASSES, SIGNAL_CLASS, labelled_rows, task_classes
 from uwasim_ssl.models.catalogue import CLASSIFIERS, DETECTORS, ENCODERS, SUPCON, Classifier
 from uwasim_ssl.models.losses import supcon_loss
 from uwasim_ssl.training.batches import MEMORY_BYTES, Batches
@@ -28,6 +29,7 @@ from uwasim_ssl.training.trainer import Stage, Trainer
 
 PathName = str | PathLike[str]
 
+_SIGNAL_ODDS = 1 / 9  # The sea is mostly noise, and of more kinds than any training set has.
 _LINEAR_BATCH = 128
 _LINEAR_STEPS = 3000
 _LINEAR_RATE = 0.05
@@ -77,7 +79,7 @@ def train_detector(
 ) -> runs.Run:
     """Train a network to tell signals from noise alone, as `train_modulation` trains its own.
 
-    The two classes weigh the same, whatever their numbers.
+    Its probabilities take one frame in ten to hold a signal, whatever the store's proportions.
     """
     chosen = choose_settings(DETECTORS, **settings)
     return _train(runs.DETECTOR, Store(store), Path(out), chosen, device, overwrite, on_progress)
@@ -149,7 +151,7 @@ def _train(
             ):
                 model, metrics = _fit(
                     settings,
-                    len(classes),
+                    classes,
                     data["train"],
                     data["validation"],
                     hardware,
@@ -190,7 +192,7 @@ def _previous_run(out: Path, job: dict[str, Any], overwrite: bool) -> dict[str, 
 
 def _fit(
     settings: Settings,
-    classes: int,
+    classes: list[str],
     train: Batches,
     validation: Batches,
     hardware: Hardware,
@@ -199,7 +201,7 @@ def _fit(
 ) -> tuple[Classifier, dict[str, Any]]:
     encoder = ENCODERS[settings.encoder]
     torch.manual_seed(settings.seed)
-    model = Classifier(encoder, method=settings.method, classes=classes)
+    model = Classifier(encoder, method=settings.method, classes=len(classes))
     hardware.place(model)
     trainer = Trainer(
         model,
@@ -208,7 +210,7 @@ def _fit(
         checkpoint=out / runs.CHECKPOINT,
         on_progress=on_progress,
     )
-    counts = np.bincount(train.labels, minlength=classes)
+    counts = np.bincount(train.labels, minlength=len(classes))
     weights = torch.tensor(1 / np.maximum(counts, 1), dtype=torch.float32, device=hardware.device)
     cross_entropy = partial(nn.functional.cross_entropy, weight=weights)
     contrastive = settings.method == SUPCON
@@ -247,6 +249,8 @@ def _fit(
             )
         )
     with torch.no_grad():
+        if classes == DETECTOR_CLASSES:
+            model.head.bias[classes.index(SIGNAL_CLASS)] += math.log(_SIGNAL_ODDS)
         guesses = [
             hardware.run(model.head, inputs).argmax(dim=1).cpu()
             for inputs, _ in embedded_validation.in_order(4096)
