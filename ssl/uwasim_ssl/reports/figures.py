@@ -120,6 +120,7 @@ def _embeddings(report: Report) -> Figure:
             )
         axes.set(title=snr_text(row["snr_db"]), xlim=limits[0], ylim=limits[1], zlim=limits[2])
         axes.set(xticklabels=[], yticklabels=[], zticklabels=[])
+        axes.set_box_aspect(None, zoom=0.9)
         for axis, share in zip(
             (axes.xaxis, axes.yaxis, axes.zaxis), pca["explained_variance"], strict=True
         ):
