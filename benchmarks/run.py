@@ -1,6 +1,6 @@
 """Times uwasim beside its peers, in one run. Linux only; keep the machine quiet.
 
-Usage: python benchmarks/run.py [generate reading workers propagate trace startup memory]
+Usage: python benchmarks/run.py [generate workers propagate trace startup memory reading]
 """
 
 import os
@@ -174,8 +174,9 @@ def memory(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    # Reading is last: it swells this process, and children inherit its peak memory.
     benchmarks = {
-        job.__name__: job for job in (generate, reading, workers, propagate, trace, startup, memory)
+        job.__name__: job for job in (generate, workers, propagate, trace, startup, memory, reading)
     }
     with tempfile.TemporaryDirectory() as scratch:
         generate_once(Path(scratch), "shallow-sea", "--per-class", 1)  # Fills the kernel cache.
