@@ -4,10 +4,13 @@ import hashlib
 from pathlib import Path
 from types import TracebackType
 from typing import NamedTuple, Self
+from zipfile import BadZipFile
 
 import xxhash
 
 PARTIAL = ".partial"
+# What NumPy raises for an .npz file that is missing, cut or altered.
+DAMAGED_NPZ = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError)
 
 
 class Checksum(NamedTuple):

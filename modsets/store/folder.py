@@ -14,7 +14,7 @@ from modsets.store import receipts
 from modsets.store.files import PARTIAL, write_file
 from modsets.store.manifest import INCOMPLETE, MANIFEST, ROOT, StoreError, is_ours, read_json
 
-LOCK = ".lock"
+_LOCK = ".lock"
 _ARRAYS = "|".join(["iq", "iq_clean", *UNITS])
 _OUR_FILE = re.compile(
     rf"({ROOT}|{MANIFEST}|{receipts.FOLDER}/\d+\.npz|({_ARRAYS})/({ROOT}|c(/\d+)+))({PARTIAL})?"
@@ -25,7 +25,7 @@ _OUR_FOLDER = re.compile(rf"{receipts.FOLDER}|({_ARRAYS})(/c(/\d+)?)?")
 def _entries(store: Path) -> dict[str, Path]:
     """List what is in a folder, deepest first, without what file managers leave there."""
     paths = sorted(store.rglob("*"), reverse=True)
-    ignored = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
+    ignored = (_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
     return {path.relative_to(store).as_posix(): path for path in paths if path.name not in ignored}
 
 
@@ -34,11 +34,18 @@ def _is_our_entry(key: str, path: Path) -> bool:
     return bool(pattern.fullmatch(key)) and not path.is_symlink()
 
 
+def is_vacant(folder: Path, *, kind: str, first_file: str) -> bool:
+    """Tell whether a path holds nothing but what a run killed at its very start can leave."""
+    if not folder.exists():
+        return True
+    if not folder.is_dir():
+        raise StoreError(f"{folder} is a file, not a uwasim {kind}; choose another path")
+    return {path.name for path in folder.iterdir()} <= {_LOCK, first_file + PARTIAL}
+
+
 def existing_job(store: Path) -> tuple[dict[str, Any], bool] | None:
     """Return the attributes of the store that is there and whether it is finished, if one is."""
-    if store.exists() and not store.is_dir():
-        raise StoreError(f"{store} is a file, not a uwasim store; choose another path")
-    if not store.exists() or {path.name for path in store.iterdir()} <= {LOCK, ROOT + PARTIAL}:
+    if is_vacant(store, kind="store", first_file=ROOT):
         return None
     if not is_ours(store):
         raise StoreError(f"{store} holds files but is not a uwasim store; choose another path")
@@ -62,7 +69,7 @@ def held_bytes(store: Path, *, replacing: bool) -> int:
 def locked(store: Path) -> Iterator[None]:
     """Keep other runs out. The system frees the lock if this process dies."""
     store.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(store / LOCK, blocking=False)
+    lock = FileLock(store / _LOCK, blocking=False)
     try:
         lock.acquire()
     except Timeout:

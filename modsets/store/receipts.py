@@ -4,12 +4,11 @@ import io
 import json
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import BadZipFile
 
 import numpy as np
 
 from modsets.examples.labels import Labels
-from modsets.store.files import Checksum, content_fault, write_file
+from modsets.store.files import DAMAGED_NPZ, Checksum, content_fault, write_file
 
 FOLDER = "receipts"
 
@@ -47,7 +46,7 @@ def is_done(store: Path, shard: int, job: str) -> bool:
     """Tell whether a shard was written by this job and is still intact, even after a power cut."""
     try:
         receipt = read_receipt(store, shard)
-    except (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError):
+    except DAMAGED_NPZ:
         return False
     faults = (content_fault(store / key, checksum) for key, checksum in receipt.checksums.items())
     return receipt.job == job and not any(faults)

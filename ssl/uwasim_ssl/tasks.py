@@ -14,10 +14,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from modsets.store.files import PARTIAL
-from modsets.store.folder import LOCK, locked
+from modsets.store.folder import is_vacant, locked
 from uwasim_ssl import runs
-from uwasim_ssl.frontend.views import MIN_SAMPLES
+from uwasim_ssl.frontend.views import require_long_enough
 from uwasim_ssl.hardware import Hardware, choose_hardware
 from uwasim_ssl.labels import DETECTOR_CLASSES, SIGNAL_CLASS, labelled_rows, task_classes
 from uwasim_ssl.models.catalogue import CLASSIFIERS, DETECTORS, ENCODERS, SUPCON, Classifier
@@ -101,11 +100,7 @@ def _train(
         raise ValueError(
             f"a classifier needs two modulations or more, and {store.path} has {len(classes)}"
         )
-    if store.samples < MIN_SAMPLES:
-        raise ValueError(
-            f"models need frames of at least {MIN_SAMPLES} samples, and "
-            f"{store.path} has {store.samples}"
-        )
+    require_long_enough(store.samples)
     splits = {
         split: labelled_rows(task, store, classes, split) for split in ("train", "validation")
     }
@@ -171,9 +166,7 @@ def _train(
 
 def _previous_run(out: Path, job: dict[str, Any], overwrite: bool) -> dict[str, Any]:
     """Return the record of a run to resume or keep. Refuse a folder that holds anything else."""
-    if out.exists() and not out.is_dir():
-        raise ValueError(f"{out} is a file, not a uwasim run; choose another path")
-    if not out.exists() or {path.name for path in out.iterdir()} <= {LOCK, runs.RECORD + PARTIAL}:
+    if is_vacant(out, kind="run", first_file=runs.RECORD):
         return {}
     record = runs.read_record(out)
     if not record:

@@ -28,12 +28,14 @@ VIEWS: dict[str, Callable[[Samples], Singles]] = {
 }
 
 
+def require_long_enough(samples: int) -> None:
+    if samples < MIN_SAMPLES:
+        raise ValueError(f"models need frames of at least {MIN_SAMPLES} samples, got {samples}")
+
+
 def view_of(view: str, frames: Samples, examples: Integers) -> Singles:
     """Return a view of frames at any scale. `examples` numbers them for messages."""
-    if frames.shape[1] < MIN_SAMPLES:
-        raise ValueError(
-            f"models need frames of at least {MIN_SAMPLES} samples, got {frames.shape[1]}"
-        )
+    require_long_enough(frames.shape[1])
     frame_power = mean_power(frames)
     for row in np.flatnonzero(~np.isfinite(frame_power) | (frame_power == 0))[:1]:
         wrong = np.flatnonzero(~np.isfinite(frames[row]))

@@ -8,12 +8,12 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
+from modsets.store.files import DAMAGED_NPZ
 from modsets.store.manifest import MANIFEST
 from modsets.store.reading import open_dataset
 from modsets.workers import default_workers, run_tasks
@@ -75,7 +75,7 @@ class Examples:
         try:
             with path.open("rb") as file, np.load(file) as archive:  # A zip checks its own CRC.
                 return np.asarray(archive["view"])
-        except (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError):
+        except DAMAGED_NPZ:
             view = self._compute(rows)
         self._folder.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{uuid.uuid4()}.npz")  # Another run may be writing this block.
