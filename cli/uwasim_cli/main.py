@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from uwasim_cli import datasets, learning, ocean
+from uwasim_cli import channel, datasets, learning, ocean
 
 _TRAIN_EXTRA = ("jinja2", "platformdirs", "safetensors", "sklearn", "torch")
 
@@ -71,7 +71,8 @@ for command in (
     datasets.info,
     datasets.verify,
     datasets.plot,
-    ocean.profile,
+    *ocean.COMMANDS,
+    *channel.COMMANDS,
     learning.train,
     learning.evaluate,
     learning.predict,

@@ -24,3 +24,6 @@ def profile(cast: Path, tolerance_mps: float | None, form: str | None) -> None:
     speed = uwasim.read_cast(cast, **options)
     rows = zip(speed.depth_m.round(6).tolist(), speed.speed_mps.round(3).tolist(), strict=True)
     print_table(["depth_m", "speed_mps"], list(rows), form)
+
+
+COMMANDS = (profile,)

@@ -1,0 +1,5 @@
+"""Commands that send signals through a channel."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()
