@@ -59,3 +59,10 @@ def require_band_fits(low_hz: float, high_hz: float, *, sample_rate_hz: float) -
             f"the band reaches from {low_hz:+.6g} to {high_hz:+.6g} Hz around the carrier and "
             f"would alias: a sample rate of {sample_rate_hz:g} Hz holds ±{sample_rate_hz / 2:g} Hz"
         )
+
+
+def occupied_band_hz(signal: Signal) -> Floats:
+    """Return the two offsets from the carrier between which 99% of one row's power lies."""
+    power = np.abs(np.fft.fftshift(np.fft.fft(signal.samples))).astype(np.float64) ** 2
+    offset_hz = np.fft.fftshift(np.fft.fftfreq(power.size, 1 / signal.sample_rate_hz))
+    return np.asarray(offset_hz[np.searchsorted(np.cumsum(power) / power.sum(), [0.005, 0.995])])

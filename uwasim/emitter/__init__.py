@@ -1,0 +1,1 @@
+"""The imperfections of a transmitter, which tell one device from another."""
