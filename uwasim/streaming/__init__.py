@@ -1,0 +1,1 @@
+"""Signals of any length, read and converted a stretch at a time."""
