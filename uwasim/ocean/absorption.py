@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats
+from uwasim.arrays import Floats, require_between, require_positive
+from uwasim.ocean.curves import curve
+from uwasim.ocean.sound_speed import MAX_PROFILE_POINTS
 
 Absorption = Callable[[Floats], Floats]
 """A model: frequencies in Hz to losses in dB/km."""
@@ -22,9 +25,91 @@ def thorp_db_per_km(frequency_hz: ArrayLike) -> Floats:
     >>> print(f"{thorp_db_per_km(10e3):.3f}")
     1.187
     """
+    return _thorp_db_per_km(frequency_hz, 2.75e-4, 0.003)
+
+
+def bellhop_thorp_db_per_km(frequency_hz: ArrayLike) -> Floats:
+    """Return Thorp's absorption with the slightly larger last terms that Bellhop uses."""
+    return _thorp_db_per_km(frequency_hz, 3e-4, 0.0033)
+
+
+def _thorp_db_per_km(frequency_hz: ArrayLike, viscous: float, floor: float) -> Floats:
     f2 = np.square(np.asarray(frequency_hz, dtype=np.float64) / 1000)
-    loss: Floats = 0.11 * f2 / (1 + f2) + 44 * f2 / (4100 + f2) + 2.75e-4 * f2 + 0.003
+    loss: Floats = 0.11 * f2 / (1 + f2) + 44 * f2 / (4100 + f2) + viscous * f2 + floor
     return loss
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class FrancoisGarrison:
+    """Absorption by boric acid, magnesium sulphate and viscosity (Francois and Garrison, 1982).
+
+    Unlike Thorp's formula it holds in warm, deep and fresh water. Call it with frequencies in Hz.
+
+    Examples
+    --------
+    >>> print(f"{FrancoisGarrison(temperature_c=10, salinity_ppt=35)(10e3):.2f}")
+    0.96
+    """
+
+    temperature_c: float
+    salinity_ppt: float = 35.0
+    ph: float = 8.0
+    depth_m: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_between(-4, 45, temperature_c=self.temperature_c)
+        require_between(0, 50, salinity_ppt=self.salinity_ppt)
+        require_between(0, 14, ph=self.ph)
+        require_between(0, 12_000, depth_m=self.depth_m)
+
+    def __call__(self, frequency_hz: ArrayLike) -> Floats:
+        t, s, z = self.temperature_c, self.salinity_ppt, self.depth_m
+        f2 = np.square(np.asarray(frequency_hz, dtype=np.float64) / 1000)
+        speed_mps = 1412 + 3.21 * t + 1.19 * s + 0.0167 * z
+        boric = 8.86 / speed_mps * 10 ** (0.78 * self.ph - 5)
+        boric_khz = 2.8 * math.sqrt(s / 35) * 10 ** (4 - 1245 / (t + 273))
+        sulphate = 21.44 * s / speed_mps * (1 + 0.025 * t) * (1 - 1.37e-4 * z + 6.2e-9 * z * z)
+        sulphate_khz = 8.17 * 10 ** (8 - 1990 / (t + 273)) / (1 + 0.0018 * (s - 35))
+        if t < 20:
+            viscous = 4.937e-4 + t * (-2.59e-5 + t * (9.11e-7 - 1.5e-8 * t))
+        else:
+            viscous = 3.964e-4 + t * (-1.146e-5 + t * (1.45e-7 - 6.5e-10 * t))
+        loss: Floats = viscous * (1 - 3.83e-5 * z + 4.9e-10 * z * z) * f2
+        for strength, relaxation_khz in (boric, boric_khz), (sulphate, sulphate_khz):
+            if relaxation_khz > 0:
+                loss = loss + strength * relaxation_khz * f2 / (relaxation_khz**2 + f2)
+        return loss
+
+
+@dataclass(frozen=True, slots=True, init=False, eq=False)
+class LossProfile:
+    """Further absorption that is linear in depth between points, and level beyond them.
+
+    `db_per_km` holds at `frequency_hz`, and grows as frequency to the power `exponent`.
+    """
+
+    depth_m: Floats
+    db_per_km: Floats
+    frequency_hz: float
+    exponent: float
+
+    def __init__(
+        self, *, depth_m: ArrayLike, db_per_km: ArrayLike, frequency_hz: float, exponent: float = 1
+    ) -> None:
+        depths, losses = curve(
+            "a loss profile", MAX_PROFILE_POINTS, depth_m=depth_m, db_per_km=db_per_km
+        )
+        require_between(0, math.inf, db_per_km=losses.min(), exponent=exponent)
+        require_positive(frequency_hz=frequency_hz)
+        object.__setattr__(self, "depth_m", depths)
+        object.__setattr__(self, "db_per_km", losses)
+        object.__setattr__(self, "frequency_hz", frequency_hz)
+        object.__setattr__(self, "exponent", exponent)
+
+    def at(self, depth_m: Floats, frequency_hz: float) -> Floats:
+        """Return the loss in dB/km at some depths."""
+        scale: float = (frequency_hz / self.frequency_hz) ** self.exponent
+        return np.asarray(scale * np.interp(depth_m, self.depth_m, self.db_per_km))
 
 
 def nepers_per_m(absorption: Absorption | None, frequency_hz: ArrayLike) -> Floats:

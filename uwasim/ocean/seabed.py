@@ -1,4 +1,4 @@
-"""The seabed as a fluid half-space, and named sediments."""
+"""The seabed as a half-space, and named sediments."""
 
 from dataclasses import dataclass
 
@@ -7,30 +7,37 @@ from uwasim.ocean.sound_speed import SPEED_LIMITS_MPS
 
 DENSITY_LIMITS_KG_M3 = (100, 1e12)
 MAX_ATTENUATION_DB_PER_WAVELENGTH = 20
+_GAS_SPEED_MPS, _GAS_DENSITY_KG_M3 = 500, 100
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Seabed:
-    """A fluid half-space, which reflects by Rayleigh's formula.
+    """A half-space: fluid, or elastic if it has a shear speed. It may also lie above, as ice does.
 
     Examples
     --------
-    >>> Seabed.named("sand")
-    Seabed(speed_mps=1650, density_kg_m3=1900, attenuation_db_per_wavelength=0.8)
+    >>> Seabed.named("sand").speed_mps
+    1650
     """
 
     speed_mps: float
     density_kg_m3: float
     attenuation_db_per_wavelength: float = 0.0
+    shear_speed_mps: float = 0.0
+    shear_attenuation_db_per_wavelength: float = 0.0
 
     def __post_init__(self) -> None:
         require_between(SPEED_LIMITS_MPS[0], 1e12, **{"the seabed's speed_mps": self.speed_mps})
-        # The lower limit catches a density typed in g/cm3, as Bellhop's files have it.
-        require_between(*DENSITY_LIMITS_KG_M3, **{"the seabed's density_kg_m3": self.density_kg_m3})
+        # The lower limit catches a density typed in g/cm3, as Bellhop's files have it. Air passes.
+        if not (self.speed_mps < _GAS_SPEED_MPS and 0 < self.density_kg_m3 < _GAS_DENSITY_KG_M3):
+            density = {"the seabed's density_kg_m3": self.density_kg_m3}
+            require_between(*DENSITY_LIMITS_KG_M3, **density)
+        require_between(0, self.speed_mps, shear_speed_mps=self.shear_speed_mps)
         require_between(
             0,
             MAX_ATTENUATION_DB_PER_WAVELENGTH,
             attenuation_db_per_wavelength=self.attenuation_db_per_wavelength,
+            shear_attenuation_db_per_wavelength=self.shear_attenuation_db_per_wavelength,
         )
 
     @staticmethod

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats, finite_vector, require_between
+from uwasim.arrays import Floats, finite_array, finite_vector, require_between
+from uwasim.ocean.cubics import INTERPOLATIONS, layer_cubics
+from uwasim.ocean.curves import curve
 
 MACKENZIE_LIMITS = {"temperature_c": (-2, 30), "salinity_ppt": (25, 40), "depth_m": (0, 8000)}
 SPEED_LIMITS_MPS = (100, 10_000)
 MAX_PROFILE_POINTS = 20_000
+MAX_SECTION_POINTS = 1_000_000
 MAX_SURFACE_GAP_M = 10.0
 
 
@@ -40,9 +43,15 @@ def mackenzie_speed_mps(
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class SoundSpeed:
-    """Sound speed that is linear in depth between the given points.
+    """Sound speed against depth.
 
     The first speed holds up to the surface, which must be within 10 m of it.
+
+    Parameters
+    ----------
+    interpolation
+        Between the points: "linear"; "spline", a smooth cubic; "pchip", a cubic that does not
+        overshoot; or "n2", where 1 / speed**2 is linear.
 
     Examples
     --------
@@ -52,26 +61,107 @@ class SoundSpeed:
 
     depth_m: Floats
     speed_mps: Floats
+    interpolation: str
 
-    def __init__(self, *, depth_m: ArrayLike, speed_mps: ArrayLike) -> None:
+    def __init__(
+        self, *, depth_m: ArrayLike, speed_mps: ArrayLike, interpolation: str = "linear"
+    ) -> None:
         depths = finite_vector("depth_m", depth_m, np.float64)
         speeds = finite_vector("speed_mps", speed_mps, np.float64)
         if depths.size != speeds.size:
             raise ValueError(f"the profile has {depths.size} depths but {speeds.size} speeds")
-        require_between(1, MAX_PROFILE_POINTS, **{"the number of profile points": depths.size})
-        require_between(0, MAX_SURFACE_GAP_M, **{"the profile's first depth_m": depths[0]})
-        unordered = np.flatnonzero(np.diff(depths) <= 0)
-        if unordered.size:
-            above, below = depths[unordered[0] : unordered[0] + 2]
-            raise ValueError(f"profile depths must increase, but {below:g} m follows {above:g} m")
-        for extreme in speeds.min(), speeds.max():
-            require_between(*SPEED_LIMITS_MPS, speed_mps=extreme)
+        _check_profile(depths, speeds)
+        if interpolation not in INTERPOLATIONS:
+            choices = ", ".join(INTERPOLATIONS)
+            raise ValueError(f"interpolation must be one of {choices}, got {interpolation!r}")
+        if speeds.min() == speeds.max() or (depths.size == 2 and interpolation != "n2"):
+            interpolation = "linear"
         object.__setattr__(self, "depth_m", depths)
         object.__setattr__(self, "speed_mps", speeds)
+        object.__setattr__(self, "interpolation", interpolation)
+
+    @staticmethod
+    def munk(
+        *,
+        depth_m: float = 5000.0,
+        axis_depth_m: float = 1300.0,
+        axis_speed_mps: float = 1500.0,
+        scale_m: float = 1300.0,
+        strength: float = 0.00737,
+    ) -> "SoundSpeed":
+        """Return Munk's (1974) deep sound channel, down to `depth_m`.
+
+        Examples
+        --------
+        >>> SoundSpeed.munk().at([0, 1300, 5000]).round(2).tolist()
+        [1548.52, 1500.0, 1551.91]
+        """
+        require_between(1, 1e5, depth_m=depth_m, axis_depth_m=axis_depth_m, scale_m=scale_m)
+        depths = depth_m * np.linspace(0, 1, 41) ** 1.5  # Closer where it bends most.
+        x = 2 * (depths - axis_depth_m) / scale_m
+        speeds = axis_speed_mps * (1 + strength * (x + np.expm1(-x)))
+        return SoundSpeed(depth_m=depths, speed_mps=speeds, interpolation="spline")
+
+    def cubics(self) -> Floats:
+        """Return the speed in each layer as [layer, power of the depth below the layer's top]."""
+        return layer_cubics(self.depth_m, self.speed_mps, self.interpolation)
 
     def at(self, depth_m: ArrayLike) -> Floats:
         """Return the speed at some depths."""
-        return np.asarray(np.interp(np.asarray(depth_m, np.float64), self.depth_m, self.speed_mps))
+        depths = np.asarray(depth_m, np.float64)
+        if self.interpolation == "linear":
+            return np.asarray(np.interp(depths, self.depth_m, self.speed_mps))
+        depths = depths.clip(self.depth_m[0], self.depth_m[-1])
+        layer = np.searchsorted(self.depth_m[1:-1], depths)
+        a, below_m = np.moveaxis(self.cubics()[layer], -1, 0), depths - self.depth_m[layer]
+        return np.asarray(a[0] + below_m * (a[1] + below_m * (a[2] + below_m * a[3])))
+
+
+@dataclass(frozen=True, slots=True, init=False, eq=False)
+class SoundSpeedSection:
+    """Sound speed as [depth, range]: linear in each, and unchanging beyond the end ranges.
+
+    Examples
+    --------
+    >>> speeds = [[1520, 1500], [1490, 1490]]
+    >>> front = SoundSpeedSection(range_m=[0, 2000], depth_m=[0, 90], speed_mps=speeds)
+    >>> front.profile_at(1000).speed_mps.tolist()
+    [1510.0, 1490.0]
+    """
+
+    range_m: Floats
+    depth_m: Floats
+    speed_mps: Floats
+
+    def __init__(self, *, range_m: ArrayLike, depth_m: ArrayLike, speed_mps: ArrayLike) -> None:
+        ranges, _ = curve("a section", MAX_SECTION_POINTS, range_m=range_m, ranges=range_m)
+        depths = finite_vector("depth_m", depth_m, np.float64)
+        speeds = finite_array("speed_mps", speed_mps, np.float64)
+        if speeds.shape != (depths.size, ranges.size):
+            raise ValueError(
+                f"speed_mps must have a row for each of {depths.size} depths and a column for "
+                f"each of {ranges.size} ranges, but its shape is {speeds.shape}"
+            )
+        require_between(1, MAX_SECTION_POINTS, **{"the number of speeds": speeds.size})
+        _check_profile(depths, speeds)
+        object.__setattr__(self, "range_m", ranges)
+        object.__setattr__(self, "depth_m", depths)
+        object.__setattr__(self, "speed_mps", speeds)
+
+    def profile_at(self, range_m: float) -> SoundSpeed:
+        """Return the profile at one range."""
+        speeds = [np.interp(range_m, self.range_m, row) for row in self.speed_mps]
+        return SoundSpeed(depth_m=self.depth_m, speed_mps=speeds)
+
+
+def _check_profile(depths: Floats, speeds: Floats) -> None:
+    require_between(1, MAX_PROFILE_POINTS, **{"the number of profile points": depths.size})
+    unordered = np.flatnonzero(np.diff(depths) <= 0)
+    if unordered.size:
+        above, below = depths[unordered[0] : unordered[0] + 2]
+        raise ValueError(f"profile depths must increase, but {below:g} m follows {above:g} m")
+    for extreme in speeds.min(), speeds.max():
+        require_between(*SPEED_LIMITS_MPS, speed_mps=extreme)
 
 
 def thin_profile(depth_m: Floats, speed_mps: Floats, *, tolerance_mps: float) -> SoundSpeed:

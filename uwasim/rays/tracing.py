@@ -10,6 +10,7 @@ from uwasim.arrays import Floats, Integers, require_between, require_positive
 from uwasim.channel.paths import Paths
 from uwasim.ocean.absorption import Absorption, nepers_per_m, thorp_db_per_km
 from uwasim.ocean.environment import WATER_DENSITY_KG_M3, Environment, Link
+from uwasim.ocean.seabed import Seabed
 from uwasim.rays import arrival, eigenrays
 from uwasim.rays.reflection import complex_slowness_squared
 from uwasim.rays.roots import MAX_HALVINGS, MAX_ROOTS
@@ -76,18 +77,16 @@ def trace(
     >>> paths.delay_s[:2].round(6).tolist(), paths.surface_bounces[:2].tolist()
     ([1.0, 1.00885], [0, 1])
     """
-    for end, depth_m in ("source", link.source_depth_m), ("receiver", link.receiver_depth_m):
-        deepest_m = np.asarray(depth_m).max()
-        if deepest_m > environment.depth_m:
-            raise ValueError(
-                f"the {end} at {deepest_m:g} m is under the seabed at {environment.depth_m:g} m"
-            )
+    environment.require_in_water("source", 0.0, link.source_depth_m)
+    environment.require_in_water("receiver", link.range_m, link.receiver_depth_m)
     profile, seabed = environment.profile, environment.seabed
+    if not environment.is_level or environment.tank or not isinstance(seabed, Seabed):
+        raise ValueError("only a level, fluid seabed can be traced")
     scenes = Scenes(
         range_m=link.range_m,
         source_depth_m=link.source_depth_m,
         receiver_depth_m=link.receiver_depth_m,
-        water_depth_m=environment.depth_m,
+        water_depth_m=environment.deepest_m,
         profile_depth_m=profile.depth_m,
         profile_speed_mps=profile.speed_mps,
         seabed_speed_mps=seabed.speed_mps,

@@ -1,0 +1,145 @@
+"""The shape of the surface and the seabed, and what they are made of besides half-spaces."""
+
+import enum
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uwasim.arrays import Floats, finite_vector, require_between
+from uwasim.ocean.curves import curve
+from uwasim.ocean.seabed import Seabed
+
+MAX_RELIEF_POINTS = 100_000
+_GRAVITY_MPS2 = 9.81
+
+
+@dataclass(frozen=True, slots=True, init=False, eq=False)
+class Relief:
+    """The depth of a boundary against range: straight between points, and level beyond them.
+
+    With `smooth`, its tilt changes gradually from point to point, so that it focuses rays as a
+    curve does. Otherwise it is a chain of flat mirrors.
+
+    Examples
+    --------
+    >>> float(Relief(range_m=[0, 2000], depth_m=[120, 40]).at(500))
+    100.0
+    """
+
+    range_m: Floats
+    depth_m: Floats
+    smooth: bool
+
+    def __init__(self, *, range_m: ArrayLike, depth_m: ArrayLike, smooth: bool = False) -> None:
+        ranges, depths = curve("a boundary", MAX_RELIEF_POINTS, range_m=range_m, depth_m=depth_m)
+        object.__setattr__(self, "range_m", ranges)
+        object.__setattr__(self, "depth_m", depths)
+        object.__setattr__(self, "smooth", smooth)
+
+    def at(self, range_m: ArrayLike) -> Floats:
+        """Return the depth at some ranges."""
+        return np.asarray(np.interp(np.asarray(range_m, np.float64), self.range_m, self.depth_m))
+
+
+class Ideal(enum.Enum):
+    """A boundary that reflects everything. The value is its reflection coefficient."""
+
+    VACUUM = -1
+    RIGID = 1
+
+
+VACUUM, RIGID = Ideal.VACUUM, Ideal.RIGID
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class RoughSurface:
+    """A pressure-release surface that scatters sound out of the mirror direction.
+
+    What stays is -exp(-2 (k h sin(grazing))**2), for wavenumber k and height h (Eckart, 1953).
+
+    Examples
+    --------
+    >>> round(RoughSurface.from_wind(wind_speed_mps=10).rms_height_m, 2)
+    0.53
+    """
+
+    rms_height_m: float
+
+    def __post_init__(self) -> None:
+        require_between(0, 20, rms_height_m=self.rms_height_m)
+
+    @staticmethod
+    def from_wind(*, wind_speed_mps: float) -> "RoughSurface":
+        """Return a fully developed sea (Pierson and Moskowitz, 1964), for wind at 19.5 m."""
+        require_between(0, 60, wind_speed_mps=wind_speed_mps)
+        height_m = math.sqrt(8.1e-3 / (4 * 0.74)) * wind_speed_mps**2 / _GRAVITY_MPS2
+        return RoughSurface(rms_height_m=height_m)
+
+
+@dataclass(frozen=True, slots=True, init=False, eq=False)
+class ReflectionTable:
+    """A reflection coefficient that is linear between grazing angles, and zero outside them."""
+
+    grazing_deg: Floats
+    magnitude: Floats
+    phase_deg: Floats
+
+    def __init__(
+        self, *, grazing_deg: ArrayLike, magnitude: ArrayLike, phase_deg: ArrayLike
+    ) -> None:
+        angles, sizes = curve(
+            "a reflection table", MAX_RELIEF_POINTS, grazing_deg=grazing_deg, magnitude=magnitude
+        )
+        phases = finite_vector("phase_deg", phase_deg, np.float64)
+        if phases.size != angles.size or angles.size < 2:
+            raise ValueError("a reflection table needs two or more angles, each with a phase")
+        for extreme in sizes.min(), sizes.max():
+            require_between(0, 1.001, magnitude=extreme)
+        object.__setattr__(self, "grazing_deg", angles)
+        object.__setattr__(self, "magnitude", sizes)
+        object.__setattr__(self, "phase_deg", phases)
+
+
+Material = Seabed | Ideal | RoughSurface | ReflectionTable
+
+CONCRETE = Seabed(
+    speed_mps=3500,
+    density_kg_m3=2300,
+    attenuation_db_per_wavelength=1.0,
+    shear_speed_mps=2000,
+    shear_attenuation_db_per_wavelength=2.0,
+)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Tank:
+    """Four upright walls, and where a link lies between them.
+
+    Parameters
+    ----------
+    length_m, width_m
+        The inside, along x and y.
+    source_x_m, source_y_m
+        Where the source is, from one corner.
+    bearing_deg
+        The direction of the receivers from the source, from x towards y.
+    walls
+        Concrete unless given. The floor is the environment's seabed.
+    """
+
+    length_m: float
+    width_m: float
+    source_x_m: float
+    source_y_m: float
+    bearing_deg: float = 0.0
+    walls: Material = CONCRETE
+
+    def __post_init__(self) -> None:
+        require_between(0.01, 1e4, length_m=self.length_m, width_m=self.width_m)
+        require_between(0, self.length_m, source_x_m=self.source_x_m)
+        require_between(0, self.width_m, source_y_m=self.source_y_m)
+        require_between(-360, 360, bearing_deg=self.bearing_deg)
+        if not isinstance(self.walls, Material):
+            raise TypeError(f"walls must be a Seabed, RIGID or VACUUM, got {self.walls!r}")

@@ -1,0 +1,1 @@
+"""Scenes: a sea, a link and a frequency, by name or from a file."""

@@ -1,0 +1,69 @@
+"""Everything that one run of the simulator needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uwasim.arrays import Floats, finite_vector, require_between, require_positive
+from uwasim.ocean.environment import MAX_RECEIVERS, RANGE_LIMITS_M, Environment, Link
+
+MODES = ("coherent", "semicoherent", "incoherent")
+BEAMS = ("hat", "gaussian")
+
+
+@dataclass(frozen=True, slots=True, init=False, eq=False)
+class Grid:
+    """The ranges and depths at which a field is computed."""
+
+    range_m: Floats
+    depth_m: Floats
+
+    def __init__(self, *, range_m: ArrayLike, depth_m: ArrayLike) -> None:
+        ranges = finite_vector("range_m", range_m, np.float64)
+        depths = finite_vector("depth_m", depth_m, np.float64)
+        require_between(1, MAX_RECEIVERS, **{"the number of cells": ranges.size * depths.size})
+        require_between(0, RANGE_LIMITS_M[1], range_m=abs(ranges).max())
+        object.__setattr__(self, "range_m", ranges)
+        object.__setattr__(self, "depth_m", depths)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
+class Scene:
+    """A sea, a link and a frequency, with the defaults for its fields and ray fans.
+
+    Parameters
+    ----------
+    grid
+        Where fields are computed. By default it covers the water out to the furthest receiver.
+    mode, beams
+        How fields are summed: see `trace_field`.
+    launch_deg
+        The rays of a fan. By default they are spread evenly over the source's.
+    """
+
+    environment: Environment
+    link: Link
+    frequency_hz: float
+    name: str = ""
+    grid: Grid | None = None
+    mode: str = "coherent"
+    beams: str = "hat"
+    launch_deg: ArrayLike | None = None
+
+    def __post_init__(self) -> None:
+        require_positive(frequency_hz=self.frequency_hz)
+        require_choice(MODES, mode=self.mode)
+        self.environment.require_in_water("source", 0.0, self.source_depths_m)
+
+    @property
+    def source_depths_m(self) -> Floats:
+        """The depth of each source, once and in order."""
+        return np.unique(np.asarray(self.link.source_depth_m, np.float64))
+
+
+def require_choice(choices: tuple[str, ...], **values: str) -> None:
+    """Refuse any of the named values that is not one of the choices."""
+    for name, value in values.items():
+        if value not in choices:
+            raise ValueError(f"{name} must be one of {', '.join(choices)}, got {value!r}")
