@@ -1,6 +1,14 @@
 from .baseband import Signal as Signal
 from .channel.paths import Paths as Paths
 from .channel.propagation import propagate as propagate
+from .emitter.amplifiers import MemoryPolynomial as MemoryPolynomial
+from .emitter.amplifiers import Rapp as Rapp
+from .emitter.amplifiers import Saleh as Saleh
+from .emitter.device import Emitter as Emitter
+from .emitter.fleet import Tolerances as Tolerances
+from .emitter.fleet import draw_fleet as draw_fleet
+from .emitter.parts import Transducer as Transducer
+from .emitter.parts import TurnOn as TurnOn
 from .formats.cast import read_cast as read_cast
 from .noise.adding import add_noise as add_noise
 from .noise.recorded import RecordedNoise as RecordedNoise
