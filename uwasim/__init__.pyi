@@ -36,6 +36,8 @@ from .ocean.source import BeamPattern as BeamPattern
 from .ocean.source import Source as Source
 from .rays.tracing import UnreachedWarning as UnreachedWarning
 from .rays.tracing import trace as trace
+from .scenes.fields import Field as Field
+from .scenes.fields import trace_field as trace_field
 from .scenes.loading import SCENES as SCENES
 from .scenes.loading import load_scene as load_scene
 from .scenes.scene import Grid as Grid

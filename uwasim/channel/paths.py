@@ -25,6 +25,7 @@ _COLUMNS: dict[str, tuple[Any, str]] = {
     "surface_bounces": (np.int64, "1"),
     "bottom_bounces": (np.int64, "1"),
     "caustics": (np.int64, "1"),
+    "wall_bounces": (np.int64, "1"),
 }
 
 
@@ -50,6 +51,8 @@ class Paths:
         Where gains hold, and the model and lengths that carry them to other frequencies.
     launch_deg, arrival_deg, surface_bounces, bottom_bounces, caustics
         The geometry of traced paths, otherwise None. Angles are positive downwards.
+    wall_bounces
+        Reflections from the walls of a tank, otherwise None.
 
     Examples
     --------
@@ -72,6 +75,7 @@ class Paths:
     surface_bounces: Integers | None
     bottom_bounces: Integers | None
     caustics: Integers | None
+    wall_bounces: Integers | None
 
     def __init__(
         self,
@@ -90,6 +94,7 @@ class Paths:
         surface_bounces: ArrayLike | None = None,
         bottom_bounces: ArrayLike | None = None,
         caustics: ArrayLike | None = None,
+        wall_bounces: ArrayLike | None = None,
     ) -> None:
         values = dict(locals())
         count = np.size(delay_s)

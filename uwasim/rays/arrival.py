@@ -6,17 +6,32 @@ from typing import NamedTuple
 from uwasim.arrays import Floats
 from uwasim.compute.jit import inline, subroutine
 from uwasim.rays.column import SPEED, Column, Crossings, Sheaf, climb_at, reach, time_and_length
-from uwasim.rays.reflection import rayleigh
+from uwasim.rays.reflection import rayleigh, unscattered
 
 # Columns of a table of arrivals.
 DELAY, GAIN_REAL, GAIN_IMAG, LENGTH, SLOWNESS, LAUNCH, ARRIVAL, SURFACE, BOTTOM, CAUSTICS = range(
     10
 )
 FIELDS = 10
+WALLS = CAUSTICS  # A tank has no caustics.
+
+MAX_PATHS_PER_RECEIVER = 65_536
+MAX_PATHS = 50_000_000
 
 NO_ECHO = 1e-12  # Reflection coefficients below this are the rounding error of a matched seabed.
 _AIRY_PEAK = 0.535657
 _FOLD_RADIANS = 1 / (48 * math.pi**3 * _AIRY_PEAK**6)
+
+
+class Settings(NamedTuple):
+    """What all the links of one call share."""
+
+    frequency_hz: float
+    nepers_per_m: float
+    spreading_exponent: float  # Negative for spreading by ray tube.
+    fan_deg: tuple[float, float]
+    power_ratio: float  # Of the weakest path that is kept to the strongest.
+    roughness_mps: float
 
 
 class Scene(NamedTuple):
@@ -29,8 +44,17 @@ class Scene(NamedTuple):
     bed_slowness_squared: complex
     density_ratio: float
     spreading_exponent: float  # Negative for spreading by ray tube.
-    max_launch_deg: float
+    fan_deg: tuple[float, float]
+    roughness_mps: float
     fastest_mps: float
+
+
+def too_many_paths() -> ValueError:
+    """Return the error for a receiver past the limit."""
+    return ValueError(
+        f"more than {MAX_PATHS_PER_RECEIVER:,} paths reach a receiver; "
+        "lower dynamic_range_db, the launch angle or the range"
+    )
 
 
 @inline
@@ -59,16 +83,24 @@ def _fold_slope(
         return 0.0
     turning_mps = math.sqrt(climb * climb + sheaf.fastest_mps * sheaf.fastest_mps)
     radians_per_m_per_climb = 2 * math.pi * scene.frequency_hz * climb / turning_mps**3
-    cube = 1.5 * _FOLD_RADIANS * second * second / radians_per_m_per_climb
-    return math.pow(cube, 1 / 3) / (2 * climb)
+    return least_spread(second, radians_per_m_per_climb) / (2 * climb)
 
 
 @inline
-def _focus_limit(scene: Scene, end_mps: float) -> float:
+def least_spread(second: float, radians_per_m: float) -> float:
+    """Return the least rate at which rays part near a fold, per unit of whatever names them.
+
+    `second` is the derivative of that rate, and `radians_per_m` that of their wavenumber.
+    """
+    return math.pow(1.5 * _FOLD_RADIANS * second * second / radians_per_m, 1 / 3)
+
+
+@inline
+def focus_limit(range_m: float, frequency_hz: float, end_mps: float, fastest_mps: float) -> float:
     """Return the power if all refracted rays met in phase, which bounds cusps and foci too."""
-    aperture_squared = 8 * (1 - end_mps / scene.fastest_mps)
-    focusing = scene.frequency_hz / end_mps * scene.range_m * aperture_squared
-    return max(focusing, 100.0) / (scene.range_m * scene.range_m)
+    aperture_squared = 8 * (1 - end_mps / fastest_mps)
+    focusing = frequency_hz / end_mps * range_m * aperture_squared
+    return max(focusing, 100.0) / (range_m * range_m)
 
 
 @subroutine
@@ -100,7 +132,7 @@ def record_arrival(
         deep_deg = -deep_deg
     row[LAUNCH] = shallow_deg if scene.source_is_shallower else -deep_deg
     row[ARRIVAL] = deep_deg if scene.source_is_shallower else -shallow_deg
-    if abs(row[LAUNCH]) > scene.max_launch_deg:
+    if not scene.fan_deg[0] <= row[LAUNCH] <= scene.fan_deg[1]:
         return 0.0
 
     surface_bounces = crossings.above // 2 if sheaf.top == 0 else 0
@@ -118,6 +150,11 @@ def record_arrival(
             return 0.0
     for _ in range((2 * surface_bounces + caustics) % 4):
         gain *= 1j
+    if scene.roughness_mps > 0:
+        top_mps = column.nodes[0, SPEED]
+        down = climb_at(top_mps, sheaf, climb) / (turning_mps * top_mps)
+        for _ in range(surface_bounces):
+            gain *= unscattered(scene.roughness_mps, down)
 
     delay_s, length_m = time_and_length(column, sheaf, crossings, climb)
     if scene.spreading_exponent >= 0:
@@ -129,7 +166,9 @@ def record_arrival(
         tube = 2 * scene.range_m * turning_mps**2 * shallow_climb * deep_climb * spread
         power = shallow_mps * deep_mps / tube
         if turns > 0:
-            power = min(power, _focus_limit(scene, min(shallow_mps, deep_mps)))
+            end_mps = min(shallow_mps, deep_mps)
+            limit = focus_limit(scene.range_m, scene.frequency_hz, end_mps, scene.fastest_mps)
+            power = min(power, limit)
     gain *= math.sqrt(power) * math.exp(-scene.nepers_per_m * (length_m - scene.range_m))
 
     row[DELAY], row[LENGTH], row[SLOWNESS] = delay_s, length_m, 1 / turning_mps
@@ -144,6 +183,8 @@ def record_level_ray(column: Column, scene: Scene, row: Floats) -> float:
     end = column.shallow_end
     if end != column.deep_end or end == 0 or end == column.bed:
         return 0.0  # Along a boundary the ray and its grazing reflection cancel.
+    if not scene.fan_deg[0] <= 0 <= scene.fan_deg[1]:
+        return 0.0
     speed_mps = column.nodes[end, SPEED]
     if speed_mps != column.nodes[end - 1, SPEED] and speed_mps != column.nodes[end + 1, SPEED]:
         return 0.0
@@ -154,3 +195,15 @@ def record_level_ray(column: Column, scene: Scene, row: Floats) -> float:
     row[DELAY], row[LENGTH], row[SLOWNESS] = scene.range_m / speed_mps, scene.range_m, 1 / speed_mps
     row[GAIN_REAL] = math.sqrt(power)
     return power
+
+
+@inline
+def keep_stronger(table: Floats, count: int, least_power: float) -> int:
+    """Move the rows with at least some power to the top, and count them."""
+    kept = 0
+    for path in range(count):
+        if table[path, GAIN_REAL] ** 2 + table[path, GAIN_IMAG] ** 2 >= least_power:
+            for field in range(table.shape[1]):
+                table[kept, field] = table[path, field]
+            kept += 1
+    return kept

@@ -5,11 +5,11 @@ import math
 from uwasim.arrays import Floats, Gains, Integers
 from uwasim.compute.jit import inline, kernel, subroutine
 from uwasim.rays.arrival import (
-    GAIN_IMAG,
-    GAIN_REAL,
     NO_ECHO,
     Scene,
+    Settings,
     bed_reflection,
+    keep_stronger,
     record_arrival,
     record_level_ray,
 )
@@ -168,7 +168,7 @@ def _add_reflected(
         slowest_mps = min(slowest_mps, nodes[layer + 1, SPEED])
     shallow_m, deep_m = nodes[column.shallow_end, DEPTH], nodes[column.deep_end, DEPTH]
     source_mps = nodes[column.shallow_end if scene.source_is_shallower else column.deep_end, SPEED]
-    max_climb = source_mps * math.tan(math.radians(scene.max_launch_deg))
+    max_climb = source_mps * math.tan(math.radians(max(-scene.fan_deg[0], scene.fan_deg[1], 0.0)))
     flattest = _stretches(column, sheaf, _GRAZING_CLIMB_MPS)
 
     for cycles in range(table.shape[0]):
@@ -197,24 +197,13 @@ def _add_reflected(
     return table.shape[0], strongest
 
 
-@inline
-def _keep_stronger(table: Floats, count: int, least_power: float) -> int:
-    kept = 0
-    for path in range(count):
-        if table[path, GAIN_REAL] ** 2 + table[path, GAIN_IMAG] ** 2 >= least_power:
-            for field in range(table.shape[1]):
-                table[kept, field] = table[path, field]
-            kept += 1
-    return kept
-
-
 @kernel
 def find_eigenrays(
     links: Floats,
     bed_slowness_squared: Gains,
     profile_depth_m: Floats,
     profile_speed_mps: Floats,
-    settings: tuple[float, float, float, float, float],
+    settings: Settings,
     scratch: tuple[Floats, Floats, Floats],
     table: Floats,
     counts: Integers,
@@ -223,7 +212,7 @@ def find_eigenrays(
 
     Profiles have a row for each link, or one row for all.
     """
-    frequency_hz, nepers_per_m, spreading_exponent, max_launch_deg, power_ratio = settings
+    frequency_hz, nepers_per_m, spreading_exponent, fan_deg, power_ratio, roughness_mps = settings
     nodes, pending, roots = scratch
     used = 0
     for index in range(links.shape[0]):
@@ -245,7 +234,8 @@ def find_eigenrays(
             bed_slowness_squared[index],
             link[DENSITY_RATIO],
             spreading_exponent,
-            max_launch_deg,
+            fan_deg,
+            roughness_mps,
             fastest_mps,
         )
 
@@ -263,6 +253,6 @@ def find_eigenrays(
                 )
         if count == rows.shape[0]:
             return index
-        counts[index] = _keep_stronger(rows, count, power_ratio * strongest)
+        counts[index] = keep_stronger(rows, count, power_ratio * strongest)
         used += counts[index]
     return len(links)

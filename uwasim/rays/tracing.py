@@ -1,49 +1,40 @@
 """From a sea and its links to paths."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uwasim.arrays import Floats, Integers, require_between, require_positive
 from uwasim.channel.paths import Paths
-from uwasim.ocean.absorption import Absorption, nepers_per_m, thorp_db_per_km
-from uwasim.ocean.environment import WATER_DENSITY_KG_M3, Environment, Link
+from uwasim.ocean.absorption import nepers_per_m
+from uwasim.ocean.boundaries import RIGID, VACUUM, Material, RoughSurface
+from uwasim.ocean.environment import RANGE_LIMITS_M, Environment, Link
 from uwasim.ocean.seabed import Seabed
-from uwasim.rays import arrival, eigenrays
-from uwasim.rays.reflection import complex_slowness_squared
-from uwasim.rays.roots import MAX_HALVINGS, MAX_ROOTS
+from uwasim.ocean.source import Source
+from uwasim.rays import arrival
+from uwasim.rays.arrival import Settings
+from uwasim.rays.batches import Scenes as Scenes
+from uwasim.rays.batches import Tanks as Tanks
+from uwasim.rays.batches import find_batch, find_in_tanks, tank_links
+from uwasim.rays.general import Found, find_general, joined
+from uwasim.rays.medium import pattern_rows, spreading_setting
+from uwasim.rays.reflection import material_rows, roughness_mps
+from uwasim.rays.threads import share
 
-MAX_PATHS_PER_RECEIVER = 65_536
 MAX_DYNAMIC_RANGE_DB = 200
+MAX_TRACED_RECEIVERS = 1_000_000
+_BLOCK_RECEIVERS = 128
+_LISTED_UNREACHED = 20
+# Ideal boundaries as the limits of a fluid: its speed, density and attenuation.
+_IDEAL_FLUIDS = {VACUUM: (1500.0, 0.0, 1.0), RIGID: (1500.0, 1e30, 1.0)}
+
+Ends = tuple[Floats, Floats, Floats]
 
 
 class UnreachedWarning(UserWarning):
     """No ray reaches a receiver."""
-
-
-@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
-class Scenes:
-    """Many seas with one link each, as columns. A number, or one profile, serves for all.
-
-    The fields are those of `Environment` and `Link`, which check them; this class does not.
-    """
-
-    range_m: ArrayLike
-    source_depth_m: ArrayLike
-    receiver_depth_m: ArrayLike
-    water_depth_m: ArrayLike
-    profile_depth_m: Floats
-    profile_speed_mps: Floats
-    seabed_speed_mps: ArrayLike
-    seabed_density_kg_m3: ArrayLike
-    seabed_attenuation_db_per_wavelength: ArrayLike
-    closing_speed_mps: ArrayLike = 0.0
-    closing_acceleration_mps2: ArrayLike = 0.0
-    absorption: Absorption | None = thorp_db_per_km
-    spreading_exponent: float | None = None
-    water_density_kg_m3: float = WATER_DENSITY_KG_M3
 
 
 def trace(
@@ -63,7 +54,7 @@ def trace(
     dynamic_range_db
         Paths further than this below a receiver's strongest are left out.
     max_launch_deg
-        Paths that leave the source more steeply are left out.
+        Paths that leave the source more steeply are left out, as are those outside its fan.
 
     Warns
     -----
@@ -77,35 +68,23 @@ def trace(
     >>> paths.delay_s[:2].round(6).tolist(), paths.surface_bounces[:2].tolist()
     ([1.0, 1.00885], [0, 1])
     """
-    environment.require_in_water("source", 0.0, link.source_depth_m)
-    environment.require_in_water("receiver", link.range_m, link.receiver_depth_m)
-    profile, seabed = environment.profile, environment.seabed
-    if not environment.is_level or environment.tank or not isinstance(seabed, Seabed):
-        raise ValueError("only a level, fluid seabed can be traced")
-    scenes = Scenes(
-        range_m=link.range_m,
-        source_depth_m=link.source_depth_m,
-        receiver_depth_m=link.receiver_depth_m,
-        water_depth_m=environment.deepest_m,
-        profile_depth_m=profile.depth_m,
-        profile_speed_mps=profile.speed_mps,
-        seabed_speed_mps=seabed.speed_mps,
-        seabed_density_kg_m3=seabed.density_kg_m3,
-        seabed_attenuation_db_per_wavelength=seabed.attenuation_db_per_wavelength,
-        closing_speed_mps=link.closing_speed_mps,
-        closing_acceleration_mps2=link.closing_acceleration_mps2,
-        absorption=environment.absorption,
-        spreading_exponent=environment.spreading_exponent,
-        water_density_kg_m3=environment.water_density_kg_m3,
-    )
-    paths = trace_scenes(
-        scenes,
-        frequency_hz=frequency_hz,
-        dynamic_range_db=dynamic_range_db,
-        max_launch_deg=max_launch_deg,
-    )
+    sea, ends_m = environment, link.positions()
+    receivers = ends_m[0].size
+    require_between(1, MAX_TRACED_RECEIVERS, **{"the number of receivers": receivers})
+    settings = _settings(sea, frequency_hz, dynamic_range_db, max_launch_deg, link.source.fan_deg)
+    sea.require_in_water("source", 0.0, link.source_depth_m)
+    if link.anywhere:
+        wet = np.flatnonzero(sea.holds(*ends_m[1:]) & (abs(ends_m[1]) >= RANGE_LIMITS_M[0]))
+        table, index = _find(sea, link.source, _some(ends_m, wet), settings)
+        found = table, wet[index]
+    else:
+        sea.require_in_water("receiver", link.range_m, link.receiver_depth_m)
+        found = _find(sea, link.source, ends_m, settings)
+    paths = _paths(found, receivers, settings, sea, link, in_tank=sea.tank is not None)
     if unreached := paths.unreached:
-        warnings.warn(f"no ray reaches receivers {unreached}", UnreachedWarning, stacklevel=2)
+        more = len(unreached) - _LISTED_UNREACHED
+        listed = f"{unreached[:_LISTED_UNREACHED]}" + (f" and {more:,} more" if more > 0 else "")
+        warnings.warn(f"no ray reaches receivers {listed}", UnreachedWarning, stacklevel=2)
     return paths
 
 
@@ -113,18 +92,146 @@ def trace_scenes(
     scenes: Scenes, *, frequency_hz: float, dynamic_range_db: float, max_launch_deg: float = 90.0
 ) -> Paths:
     """Trace many scenes in one call, as `trace` does one. Each is a receiver of the result."""
+    settings = _settings(scenes, frequency_hz, dynamic_range_db, max_launch_deg, (-90.0, 90.0))
+    found, count = find_batch(scenes, settings)
+    return _paths(found, count, settings, scenes, scenes, in_tank=scenes.tanks is not None)
+
+
+def _settings(
+    sea: Environment | Scenes,
+    frequency_hz: float,
+    dynamic_range_db: float,
+    max_launch_deg: float,
+    fan_deg: tuple[float, float],
+) -> Settings:
     require_positive(frequency_hz=frequency_hz, dynamic_range_db=dynamic_range_db)
     require_between(0, MAX_DYNAMIC_RANGE_DB, dynamic_range_db=dynamic_range_db)
     require_between(0, 90, max_launch_deg=max_launch_deg)
-    loss = float(nepers_per_m(scenes.absorption, frequency_hz))
-    exponent = -1.0 if scenes.spreading_exponent is None else float(scenes.spreading_exponent)
-    power_ratio = 10 ** (-dynamic_range_db / 10)
-    table, counts = _search(
-        scenes, (float(frequency_hz), loss, exponent, float(max_launch_deg), power_ratio)
+    if max_launch_deg < 90:
+        fan_deg = max(fan_deg[0], -float(max_launch_deg)), min(fan_deg[1], float(max_launch_deg))
+    return Settings(
+        float(frequency_hz),
+        float(nepers_per_m(sea.absorption, frequency_hz)),
+        spreading_setting(sea.spreading_exponent),
+        fan_deg,
+        10 ** (-dynamic_range_db / 10),
+        roughness_mps(sea.surface, frequency_hz) if isinstance(sea, Environment) else 0.0,
     )
 
-    receiver = np.repeat(np.arange(counts.size), counts)
-    found = table[np.lexsort((table[:, arrival.DELAY], receiver))].T
+
+def _some(ends_m: Ends, chosen: Integers | slice) -> Ends:
+    return ends_m[0][chosen], ends_m[1][chosen], ends_m[2][chosen]
+
+
+def _find(sea: Environment, source: Source, ends_m: Ends, settings: Settings) -> Found:
+    """Use the fastest solver that is exact for a sea."""
+    count = ends_m[0].size
+    if count == 0:
+        return np.empty((0, arrival.FIELDS)), np.empty(0, np.int64)
+    fluid = _closed_form_seabed(sea, source, ends_m[1])
+    if not (fluid or sea.tank):
+        return find_general(sea, source, ends_m, settings)
+
+    def find_blocks(blocks: Iterator[slice]) -> list[Found]:
+        parts = []
+        for block in blocks:
+            ends = _some(ends_m, block)
+            table, index = (
+                _find_in_layers(sea, fluid, ends, settings)
+                if fluid
+                else _find_in_tank(sea, source, ends, settings)
+            )
+            parts.append((table, index + block.start))
+        return parts
+
+    size = _BLOCK_RECEIVERS if fluid else 1
+    results = share(find_blocks, [slice(start, start + size) for start in range(0, count, size)])
+    return joined([found for result in results for found in result])
+
+
+def _closed_form_seabed(
+    sea: Environment, source: Source, range_m: Floats
+) -> tuple[float, float, float] | None:
+    """Return the seabed's speed, density and attenuation, if the paths have closed forms."""
+    bed = sea.seabed
+    if (
+        not sea.is_level
+        or sea.tank
+        or sea.loss_profile
+        or sea.highest_m != 0
+        or sea.profile.interpolation != "linear"
+        or sea.profile.depth_m[0] < 0
+        or not (sea.surface is VACUUM or isinstance(sea.surface, RoughSurface))
+        or source.pattern
+        or source.line
+        or not -180 <= source.fan_deg[0] <= source.fan_deg[1] <= 180
+        or range_m.min() <= 0
+        or (source.max_range_m or np.inf) < range_m.max()
+        or (source.max_depth_m or np.inf) < sea.deepest_m
+    ):
+        return None
+    if isinstance(bed, Seabed) and bed.shear_speed_mps == 0:
+        return bed.speed_mps, bed.density_kg_m3, bed.attenuation_db_per_wavelength
+    return _IDEAL_FLUIDS[bed] if bed is VACUUM or bed is RIGID else None
+
+
+def _find_in_layers(
+    sea: Environment, fluid: tuple[float, float, float], ends_m: Ends, settings: Settings
+) -> Found:
+    scenes = Scenes(
+        source_depth_m=ends_m[0],
+        range_m=ends_m[1],
+        receiver_depth_m=ends_m[2],
+        water_depth_m=sea.deepest_m,
+        profile_depth_m=sea.profile.depth_m,
+        profile_speed_mps=sea.profile.speed_mps,
+        seabed_speed_mps=fluid[0],
+        seabed_density_kg_m3=fluid[1],
+        seabed_attenuation_db_per_wavelength=fluid[2],
+        water_density_kg_m3=sea.water_density_kg_m3,
+    )
+    return find_batch(scenes, settings)[0]
+
+
+def _find_in_tank(sea: Environment, source: Source, ends_m: Ends, settings: Settings) -> Found:
+    tank, surface, floor = sea.tank, sea.surface, sea.seabed
+    assert tank
+    assert isinstance(surface, Material)
+    assert isinstance(floor, Material)
+    if source.line or source.max_range_m or source.max_depth_m:
+        raise ValueError("a source in a tank must be a point, without max_range_m or max_depth_m")
+    tanks = Tanks(
+        length_m=tank.length_m,
+        width_m=tank.width_m,
+        source_x_m=tank.source_x_m,
+        source_y_m=tank.source_y_m,
+        bearing_deg=tank.bearing_deg,
+    )
+    top_m, water_m = sea.highest_m, np.full(ends_m[0].size, sea.deepest_m)
+    links = np.stack([ends_m[1], ends_m[0] - top_m, ends_m[2] - top_m, water_m - top_m], axis=1)
+    sides = surface, floor, tank.walls
+    rows, tables = material_rows(sides, settings.frequency_hz, sea.water_density_kg_m3)
+    pattern, peak = pattern_rows(source)
+    boxes = tank_links(tanks, links, sea.profile.speed_mps[0])
+    table, index = find_in_tanks(
+        boxes, np.tile(rows, (len(links), 1, 1)), tables, pattern, settings
+    )
+    table[:, arrival.GAIN_REAL : arrival.GAIN_IMAG + 1] *= peak
+    return table, index
+
+
+def _paths(
+    arrivals: Found,
+    receivers: int,
+    settings: Settings,
+    sea: Environment | Scenes,
+    link: Link | Scenes,
+    *,
+    in_tank: bool,
+) -> Paths:
+    table, receiver = arrivals
+    order = np.lexsort((table[:, arrival.DELAY], receiver))
+    found, receiver = table[order].T, receiver[order]
 
     def for_each_path(value: ArrayLike) -> Floats:
         values = np.asarray(value, dtype=np.float64)
@@ -133,72 +240,18 @@ def trace_scenes(
     gain = found[arrival.GAIN_REAL] + 1j * found[arrival.GAIN_IMAG]
     return Paths(
         delay_s=found[arrival.DELAY],
-        gain=gain * np.exp(-loss * for_each_path(scenes.range_m)),
-        doppler=found[arrival.SLOWNESS] * for_each_path(scenes.closing_speed_mps),
-        doppler_rate_per_s=found[arrival.SLOWNESS]
-        * for_each_path(scenes.closing_acceleration_mps2),
+        gain=gain * np.exp(-settings.nepers_per_m * abs(for_each_path(link.range_m))),
+        doppler=found[arrival.SLOWNESS] * for_each_path(link.closing_speed_mps),
+        doppler_rate_per_s=found[arrival.SLOWNESS] * for_each_path(link.closing_acceleration_mps2),
         receiver=receiver,
-        receivers=counts.size,
-        frequency_hz=frequency_hz,
-        absorption=scenes.absorption,
+        receivers=receivers,
+        frequency_hz=settings.frequency_hz,
+        absorption=sea.absorption,
         length_m=found[arrival.LENGTH],
         launch_deg=found[arrival.LAUNCH],
         arrival_deg=found[arrival.ARRIVAL],
         surface_bounces=found[arrival.SURFACE],
         bottom_bounces=found[arrival.BOTTOM],
-        caustics=found[arrival.CAUSTICS],
+        caustics=0 if in_tank else found[arrival.CAUSTICS],
+        wall_bounces=found[arrival.WALLS] if in_tank else None,
     )
-
-
-def _search(
-    scenes: Scenes, settings: tuple[float, float, float, float, float]
-) -> tuple[Floats, Integers]:
-    """Run the kernel, with more room each time that it fills its table."""
-    bed = complex_slowness_squared(
-        scenes.seabed_speed_mps, scenes.seabed_attenuation_db_per_wavelength
-    )
-    depths = np.array(scenes.profile_depth_m, dtype=np.float64, ndmin=2, order="C")
-    speeds = np.array(scenes.profile_speed_mps, dtype=np.float64, ndmin=2, order="C")
-    if depths.shape != speeds.shape or depths.ndim != 2 or depths.size == 0:
-        raise ValueError(f"profile depths {depths.shape} and speeds {speeds.shape} do not match")
-    columns = {
-        eigenrays.RANGE: scenes.range_m,
-        eigenrays.SOURCE_DEPTH: scenes.source_depth_m,
-        eigenrays.RECEIVER_DEPTH: scenes.receiver_depth_m,
-        eigenrays.WATER_DEPTH: scenes.water_depth_m,
-        eigenrays.DENSITY_RATIO: np.divide(scenes.seabed_density_kg_m3, scenes.water_density_kg_m3),
-    }
-    count = np.broadcast(*columns.values(), bed, depths[:, 0]).size
-    links = np.empty((count, len(columns)))
-    for column, values in columns.items():
-        links[:, column] = values
-    beds = np.full(count, bed)
-
-    scratch = (
-        np.empty((depths.shape[1] + 4, 3)),
-        np.empty((MAX_HALVINGS, 5)),
-        np.empty((MAX_ROOTS, 2)),
-    )
-    counts = np.empty(count, np.int64)
-    tables, done, room = [], 0, min(512 + 64 * count, MAX_PATHS_PER_RECEIVER)
-    while done < count:
-        table = np.empty((room, arrival.FIELDS))
-        profiles = slice(done if len(depths) > 1 else 0, None)
-        traced = eigenrays.find_eigenrays(
-            links[done:],
-            beds[done:],
-            depths[profiles],
-            speeds[profiles],
-            settings,
-            scratch,
-            table,
-            counts[done:],
-        )
-        if traced == 0 and room == MAX_PATHS_PER_RECEIVER:
-            raise ValueError(
-                f"more than {room:,} paths reach a receiver at {links[done, eigenrays.RANGE]:g} m; "
-                "lower dynamic_range_db, the launch angle or the range"
-            )
-        tables.append(table[: counts[done : done + traced].sum()])
-        done, room = done + traced, min(4 * room, MAX_PATHS_PER_RECEIVER)
-    return np.concatenate(tables), counts

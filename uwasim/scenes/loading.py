@@ -26,6 +26,10 @@ def load_scene(source: str | PathLike[str]) -> Scene:
     path = built_in(str(source)) or Path(source)
     if not path.is_file():
         raise ValueError(f"{source} is neither a file nor a built-in scene ({', '.join(SCENES)})")
+    if path.suffix.lower() == ".env":
+        from uwasim.formats.bellhop.reading import read_env
+
+        return read_env(path)
     try:
         return read_toml(path)
     except ValueError as error:

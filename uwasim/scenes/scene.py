@@ -40,6 +40,8 @@ class Scene:
         How fields are summed: see `trace_field`.
     launch_deg
         The rays of a fan. By default they are spread evenly over the source's.
+    beam_width_deg
+        If given, the field is that of one beam this wide, at the one angle in `launch_deg`.
     """
 
     environment: Environment
@@ -50,16 +52,33 @@ class Scene:
     mode: str = "coherent"
     beams: str = "hat"
     launch_deg: ArrayLike | None = None
+    beam_width_deg: float | None = None
 
     def __post_init__(self) -> None:
         require_positive(frequency_hz=self.frequency_hz)
         require_choice(MODES, mode=self.mode)
+        if self.beam_width_deg is not None:
+            require_positive(beam_width_deg=self.beam_width_deg)
+            if self.launch_deg is None or np.size(self.launch_deg) != 1:
+                raise ValueError("beam_width_deg needs one angle in launch_deg")
         self.environment.require_in_water("source", 0.0, self.source_depths_m)
 
     @property
     def source_depths_m(self) -> Floats:
         """The depth of each source, once and in order."""
         return np.unique(np.asarray(self.link.source_depth_m, np.float64))
+
+    @property
+    def span_m(self) -> tuple[float, float]:
+        """The least and greatest range of the source and the receivers."""
+        ranges_m = np.asarray(self.link.range_m if self.grid is None else self.grid.range_m)
+        return min(float(ranges_m.min()), 0.0), max(float(ranges_m.max()), 0.0)
+
+    def covering_grid(self) -> Grid:
+        """Return a grid over all the water between the source and the receivers."""
+        sea, (first_m, last_m) = self.environment, self.span_m
+        depths_m = sea.highest_m + (sea.deepest_m - sea.highest_m) * (np.arange(250) + 0.5) / 250
+        return Grid(range_m=np.linspace(first_m, last_m, 601)[1:], depth_m=depths_m)
 
 
 def require_choice(choices: tuple[str, ...], **values: str) -> None:

@@ -1,0 +1,1 @@
+"""The files of Bellhop, the ray tracer of the Acoustics Toolbox."""
