@@ -29,6 +29,7 @@ from .ocean.environment import Environment as Environment
 from .ocean.environment import Link as Link
 from .ocean.seabed import SEDIMENTS as SEDIMENTS
 from .ocean.seabed import Seabed as Seabed
+from .ocean.sound_speed import CurvedSoundSpeed as CurvedSoundSpeed
 from .ocean.sound_speed import SoundSpeed as SoundSpeed
 from .ocean.sound_speed import SoundSpeedSection as SoundSpeedSection
 from .ocean.sound_speed import mackenzie_speed_mps as mackenzie_speed_mps

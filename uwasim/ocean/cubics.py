@@ -11,9 +11,7 @@ def layer_cubics(depth_m: Floats, speed_mps: Floats, interpolation: str) -> Floa
     """Return coefficients as [layer, power of the depth below the layer's top]."""
     thickness_m = np.diff(depth_m)
     chord = np.diff(speed_mps) / thickness_m
-    if interpolation == "linear":
-        top = bottom = chord
-    elif interpolation == "n2":  # Off by under 1 mm/s where a layer's speed changes by 50 m/s.
+    if interpolation == "n2":  # Off by under 1 mm/s where a layer's speed changes by 50 m/s.
         rate = -0.5 * np.diff(speed_mps**-2) / thickness_m
         top, bottom = rate * speed_mps[:-1] ** 3, rate * speed_mps[1:] ** 3
     else:

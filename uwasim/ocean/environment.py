@@ -148,7 +148,15 @@ def _relief(name: str, depth_m: float | Relief, side: str, made_of: object) -> R
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
-class Link:
+class _LinkOptions:
+    """The fields of a link that are not numbers."""
+
+    source: Source = field(default_factory=Source)
+    anywhere: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
+class Link(_LinkOptions):
     """A source and one or more receivers.
 
     Parameters
@@ -175,8 +183,6 @@ class Link:
     receiver_depth_m: ArrayLike
     closing_speed_mps: float = 0.0
     closing_acceleration_mps2: float = 0.0
-    source: Source = field(default_factory=Source)
-    anywhere: bool = False
 
     def __post_init__(self) -> None:
         names = "range_m", "source_depth_m", "receiver_depth_m"

@@ -1,6 +1,6 @@
 """The speed of sound in seawater, and its profile with depth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,15 +43,9 @@ def mackenzie_speed_mps(
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class SoundSpeed:
-    """Sound speed against depth.
+    """Sound speed that is linear in depth between the given points.
 
     The first speed holds up to the surface, which must be within 10 m of it.
-
-    Parameters
-    ----------
-    interpolation
-        Between the points: "linear"; "spline", a smooth cubic; "pchip", a cubic that does not
-        overshoot; or "n2", where 1 / speed**2 is linear.
 
     Examples
     --------
@@ -61,24 +55,15 @@ class SoundSpeed:
 
     depth_m: Floats
     speed_mps: Floats
-    interpolation: str
 
-    def __init__(
-        self, *, depth_m: ArrayLike, speed_mps: ArrayLike, interpolation: str = "linear"
-    ) -> None:
+    def __init__(self, *, depth_m: ArrayLike, speed_mps: ArrayLike) -> None:
         depths = finite_vector("depth_m", depth_m, np.float64)
         speeds = finite_vector("speed_mps", speed_mps, np.float64)
         if depths.size != speeds.size:
             raise ValueError(f"the profile has {depths.size} depths but {speeds.size} speeds")
         _check_profile(depths, speeds)
-        if interpolation not in INTERPOLATIONS:
-            choices = ", ".join(INTERPOLATIONS)
-            raise ValueError(f"interpolation must be one of {choices}, got {interpolation!r}")
-        if speeds.min() == speeds.max() or (depths.size == 2 and interpolation != "n2"):
-            interpolation = "linear"
         object.__setattr__(self, "depth_m", depths)
         object.__setattr__(self, "speed_mps", speeds)
-        object.__setattr__(self, "interpolation", interpolation)
 
     @staticmethod
     def munk(
@@ -100,21 +85,56 @@ class SoundSpeed:
         depths = depth_m * np.linspace(0, 1, 41) ** 1.5  # Closer where it bends most.
         x = 2 * (depths - axis_depth_m) / scale_m
         speeds = axis_speed_mps * (1 + strength * (x + np.expm1(-x)))
-        return SoundSpeed(depth_m=depths, speed_mps=speeds, interpolation="spline")
+        return CurvedSoundSpeed(depth_m=depths, speed_mps=speeds)
 
-    def cubics(self) -> Floats:
-        """Return the speed in each layer as [layer, power of the depth below the layer's top]."""
-        return layer_cubics(self.depth_m, self.speed_mps, self.interpolation)
+    def cubics(self) -> Floats | None:
+        """Return the speed as [layer, power of the depth below its top], or None if linear."""
+        return None
 
     def at(self, depth_m: ArrayLike) -> Floats:
         """Return the speed at some depths."""
-        depths = np.asarray(depth_m, np.float64)
-        if self.interpolation == "linear":
+        depths, cubics = np.asarray(depth_m, np.float64), self.cubics()
+        if cubics is None:
             return np.asarray(np.interp(depths, self.depth_m, self.speed_mps))
         depths = depths.clip(self.depth_m[0], self.depth_m[-1])
         layer = np.searchsorted(self.depth_m[1:-1], depths)
-        a, below_m = np.moveaxis(self.cubics()[layer], -1, 0), depths - self.depth_m[layer]
+        a, below_m = np.moveaxis(cubics[layer], -1, 0), depths - self.depth_m[layer]
         return np.asarray(a[0] + below_m * (a[1] + below_m * (a[2] + below_m * a[3])))
+
+
+@dataclass(frozen=True, slots=True, init=False, eq=False)
+class CurvedSoundSpeed(SoundSpeed):
+    """Sound speed that curves between the given points, with no kinks to focus rays falsely.
+
+    Parameters
+    ----------
+    interpolation
+        "spline", a smooth cubic; "pchip", a cubic that does not overshoot; or "n2", in which
+        1 / speed**2 is linear.
+    """
+
+    interpolation: str
+    _cubics: Floats | None = field(init=False, repr=False)
+
+    def __init__(
+        self, *, depth_m: ArrayLike, speed_mps: ArrayLike, interpolation: str = "spline"
+    ) -> None:
+        SoundSpeed.__init__(self, depth_m=depth_m, speed_mps=speed_mps)
+        if interpolation not in INTERPOLATIONS:
+            choices = ", ".join(INTERPOLATIONS)
+            raise ValueError(f"interpolation must be one of {choices}, got {interpolation!r}")
+        is_linear = interpolation == "linear" or np.ptp(self.speed_mps) == 0
+        is_linear |= self.depth_m.size == 2 and interpolation != "n2"
+        cubics = None if is_linear else layer_cubics(self.depth_m, self.speed_mps, interpolation)
+        object.__setattr__(self, "interpolation", interpolation)
+        object.__setattr__(self, "_cubics", cubics)
+        inside_m = self.depth_m[:-1, None] + np.diff(self.depth_m)[:, None] * np.linspace(0, 1, 9)
+        if (speeds := self.at(inside_m)).size and speeds.min() < 0.8 * self.speed_mps.min():
+            raise ValueError(f"the {interpolation} swings down to {speeds.min():g} m/s")
+
+    def cubics(self) -> Floats | None:
+        """Return the speed as [layer, power of the depth below its top], or None if linear."""
+        return self._cubics
 
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)

@@ -63,8 +63,7 @@ def _cells(sea: Environment, frequency_hz: float) -> Floats:
         cells = _section_cells(sea.sound_speed)
     else:
         profile = sea.profile
-        cubics = None if profile.interpolation == "linear" else profile.cubics()
-        cells = layer_cells(profile.depth_m, profile.speed_mps, cubics)[None]
+        cells = layer_cells(profile.depth_m, profile.speed_mps, profile.cubics())[None]
     if sea.loss_profile:
         edges_m = np.union1d(cells[0, 1:, stepping.TOP], sea.loss_profile.depth_m)
         tops_m = np.append(-FAR_M, edges_m)

@@ -159,7 +159,7 @@ def _closed_form_seabed(
         or sea.tank
         or sea.loss_profile
         or sea.highest_m != 0
-        or sea.profile.interpolation != "linear"
+        or sea.profile.cubics() is not None
         or sea.profile.depth_m[0] < 0
         or not (sea.surface is VACUUM or isinstance(sea.surface, RoughSurface))
         or source.pattern

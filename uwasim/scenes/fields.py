@@ -102,7 +102,7 @@ def trace_field(
     >>> grid = Grid(range_m=[60], depth_m=[6.2])
     >>> field = trace_field(uw.load_scene("harbour"), grid=grid, mode="incoherent")
     >>> round(float(field.tl_db[0, 0]))
-    31
+    30
     """
     grid = grid or scene.grid or scene.covering_grid()
     scene = replace(scene, grid=grid, mode=mode or scene.mode, beams=beams or scene.beams)

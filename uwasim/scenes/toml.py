@@ -23,7 +23,7 @@ from uwasim.ocean.boundaries import (
 )
 from uwasim.ocean.environment import MAX_RECEIVERS, Environment, Link
 from uwasim.ocean.seabed import SEDIMENTS, Seabed
-from uwasim.ocean.sound_speed import SoundSpeed, SoundSpeedSection
+from uwasim.ocean.sound_speed import CurvedSoundSpeed, SoundSpeed, SoundSpeedSection
 from uwasim.ocean.source import BeamPattern, Source
 from uwasim.scenes.scene import BEAMS, MODES, Grid, Scene
 
@@ -156,7 +156,8 @@ def _sound_speed(folder: Path, where: str, value: Any) -> Any:
         return _build(SoundSpeed.munk, f"{where}.munk", table["munk"])
     if "range_m" in table:
         return _build(SoundSpeedSection, where, table)
-    return _build(SoundSpeed, where, table, interpolation=lambda _, text: str(text).lower())
+    kind = CurvedSoundSpeed if "interpolation" in table else SoundSpeed
+    return _build(kind, where, table, interpolation=lambda _, text: str(text).lower())
 
 
 def _absorption(where: str, value: Any) -> Any:

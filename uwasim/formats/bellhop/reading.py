@@ -19,7 +19,7 @@ from uwasim.ocean.absorption import (
 )
 from uwasim.ocean.boundaries import RIGID, VACUUM, Material, Relief
 from uwasim.ocean.environment import MAX_RECEIVERS, Environment, Link
-from uwasim.ocean.sound_speed import MAX_PROFILE_POINTS, SoundSpeed
+from uwasim.ocean.sound_speed import MAX_PROFILE_POINTS, CurvedSoundSpeed
 from uwasim.ocean.source import BeamPattern, Source
 from uwasim.scenes.scene import Grid, Scene
 
@@ -231,7 +231,7 @@ def _read_sea(records: Records, frequency_hz: float, options: str) -> Environmen
         depth_m=seabed_m,
         sound_speed=companions.read_section(records.path, depth_m)
         if interpolation == "Q"
-        else SoundSpeed(
+        else CurvedSoundSpeed(
             depth_m=depth_m, speed_mps=speed_mps, interpolation=INTERPOLATIONS[interpolation]
         ),
         seabed=seabed,
