@@ -1,6 +1,9 @@
 from .baseband import Signal as Signal
 from .channel.paths import Paths as Paths
 from .channel.propagation import propagate as propagate
+from .channel.response import ImpulseResponse as ImpulseResponse
+from .channel.sounding import sound_channel as sound_channel
+from .channel.varying import Channel as Channel
 from .emitter.amplifiers import MemoryPolynomial as MemoryPolynomial
 from .emitter.amplifiers import Rapp as Rapp
 from .emitter.amplifiers import Saleh as Saleh
@@ -10,7 +13,15 @@ from .emitter.fleet import draw_fleet as draw_fleet
 from .emitter.parts import Transducer as Transducer
 from .emitter.parts import TurnOn as TurnOn
 from .formats.cast import read_cast as read_cast
+from .formats.measured import read_channel as read_channel
+from .formats.measured import write_channel as write_channel
+from .formats.track import read_track as read_track
+from .motion.scattering import Scattering as Scattering
+from .motion.tracks import Track as Track
+from .motion.waves import Waves as Waves
 from .noise.adding import add_noise as add_noise
+from .noise.ocean import OceanNoise as OceanNoise
+from .noise.ocean import Ship as Ship
 from .noise.recorded import RecordedNoise as RecordedNoise
 from .noise.snr import in_band_snr_db as in_band_snr_db
 from .noise.synthetic import impulsive_noise as impulsive_noise
@@ -35,6 +46,7 @@ from .ocean.sound_speed import SoundSpeedSection as SoundSpeedSection
 from .ocean.sound_speed import mackenzie_speed_mps as mackenzie_speed_mps
 from .ocean.source import BeamPattern as BeamPattern
 from .ocean.source import Source as Source
+from .plots.channels import plot_channel as plot_channel
 from .rays.tracing import UnreachedWarning as UnreachedWarning
 from .rays.tracing import trace as trace
 from .scenes.fields import Field as Field
@@ -43,6 +55,8 @@ from .scenes.loading import SCENES as SCENES
 from .scenes.loading import load_scene as load_scene
 from .scenes.scene import Grid as Grid
 from .scenes.scene import Scene as Scene
+from .transmission import Reception as Reception
+from .transmission import transmit as transmit
 from .waveforms.modulation import MODULATIONS as MODULATIONS
 from .waveforms.modulation import Waveform as Waveform
 from .waveforms.modulation import modulate as modulate

@@ -1,5 +1,225 @@
 """Commands that send signals through a channel."""
 
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+import uwasim
+from uwasim_cli.output import PATH, Command, print_table, progress, table_options
+
+# What each named sea noise adds to Wenz's, unless its own option says otherwise.
+_OCEAN_KINDS: dict[str, dict[str, float]] = {
+    "ocean": {},
+    "rain": {"rain_mm_per_h": 10},
+    "shrimp": {"shrimp_db": 70},
+    "ship": {"closest_m": 500},
+}
+
+
+def _list_of(kind: Callable[[str], Any], separator: str = ",") -> Callable[..., Any]:
+    def parse(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+        try:
+            return None if text is None else [kind(part) for part in text.split(separator)]
+        except ValueError:
+            raise click.BadParameter(f"expected {option.metavar}, got {text!r}") from None
+
+    return parse
+
+
+def _number(flag: str, name: str, metavar: str, about: str) -> Callable[[Command], Command]:
+    return click.option(flag, name, type=float, metavar=metavar, help=about)
+
+
+def _sea_options(command: Command) -> Command:
+    options = [
+        _number("--closing-speed", "closing_speed_mps", "M/S", "Of the receiver."),
+        click.option("--source-track", type=PATH, metavar="CSV", help="time_s, x_m, y_m, depth_m."),
+        click.option("--receiver-track", type=PATH, metavar="CSV", help="Likewise."),
+        _number("--heave", "heave_m", "M", "Amplitude of the receiver's rise and fall."),
+        _number("--heave-period", "heave_period_s", "S", "[default: 8]"),
+        _number("--wind", "wind_mps", "M/S", "Raises waves, and sets the wind's noise."),
+        _number("--coherence-time", "coherence_time_s", "S", "Makes surface paths fade."),
+        _number("--rice-factor", "rice_factor_db", "DB", "Of a surface bounce.  [default: 3]"),
+        click.option(
+            "--depths",
+            "receiver_depth_m",
+            callback=_list_of(float),
+            metavar="M,M,...",
+            help="Of a vertical array, in place of the scene's.",
+        ),
+        click.option(
+            "--hydrophones",
+            callback=_list_of(int),
+            metavar="N,N,...",
+            help="Which of them, counted from 0.  [default: all]",
+        ),
+        click.option(
+            "--seed", type=int, default=0, show_default=True, help="Of all that is random."
+        ),
+        click.option("--overwrite", is_flag=True, help="Replace the output that is there."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _taken(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Remove some options, and return those that were given."""
+    return {name: value for name in names if (value := options.pop(name)) is not None}
+
+
+def _sea_settings(options: dict[str, Any]) -> dict[str, Any]:
+    settings = _taken(options, "closing_speed_mps", "receiver_depth_m", "hydrophones", "seed")
+    for name, path in _taken(options, "source_track", "receiver_track").items():
+        settings[name.removesuffix("_track")] = uwasim.read_track(path)
+    if heave := _taken(options, "heave_m", "heave_period_s"):
+        if "heave_m" not in heave:
+            raise ValueError("--heave-period needs --heave")
+        settings["receiver"] = replace(settings.get("receiver", uwasim.Track()), **heave)
+    if wind := _taken(options, "wind_mps"):
+        settings["waves"] = uwasim.Waves(**wind)
+    if fading := _taken(options, "coherence_time_s", "rice_factor_db"):
+        if "coherence_time_s" not in fading:
+            raise ValueError("--rice-factor needs --coherence-time")
+        settings["scattering"] = uwasim.Scattering(**fading)
+    return settings
+
+
+def _noise(options: dict[str, Any]) -> Any:
+    name, wind_mps = options.pop("noise"), options["wind_mps"]
+    given = _taken(
+        options, "shipping", "rain_mm_per_h", "shrimp_db", "snaps_per_s", "closest_m", "closest_s"
+    )
+    kinds = [kind.strip().lower() for kind in (name or "ocean").split(",")]
+    if not set(kinds) <= set(_OCEAN_KINDS):
+        if given:
+            raise ValueError(f"the options for ocean noise do not apply to --noise {name}")
+        if kinds in (["white"], ["impulsive"], ["none"]):
+            return None if kinds == ["none"] and options["snr_db"] is None else kinds[0]
+        if not Path(name).exists():
+            known = ", ".join(["white", "impulsive", *_OCEAN_KINDS])
+            raise ValueError(f"--noise {name} is not one of {known}, nor a file or folder")
+        return Path(name)
+    if name is None and not given:
+        return None
+    kinds += ["shrimp"] * ("snaps_per_s" in given) + ["ship"] * ("closest_s" in given)
+    for kind in kinds:
+        given = _OCEAN_KINDS[kind] | given
+    passing = {key: given.pop(key) for key in ("closest_m", "closest_s") if key in given}
+    wind = {} if wind_mps is None else {"wind_mps": wind_mps}
+    return uwasim.OceanNoise(**given, **wind, ship=uwasim.Ship(**passing) if passing else None)
+
+
+@click.command()
+@click.argument("signal", metavar="IN", type=PATH)
+@click.argument("scene")
+@click.option("--out", type=PATH, required=True, help="A .wav, .flac or .sigmf-meta file.")
+@_number("--snr", "snr_db", "DB", "Adds noise at this in-band SNR.")
+@_number(
+    "--source-level",
+    "source_level_db",
+    "DB",
+    "Re 1 µPa at 1 m. Adds ocean noise at its true level.",
+)
+@click.option(
+    "--band",
+    "band_hz",
+    callback=_list_of(float, ":"),
+    metavar="LOW:HIGH",
+    help="Of the SNR, in Hz.  [default: 99% of the signal]",
+)
+@click.option(
+    "--noise",
+    metavar="KIND_OR_PATH",
+    help="white (the default), impulsive, recordings, or any of ocean,rain,shrimp,ship.",
+)
+@_number("--shipping", "shipping", "0..1", "Distant traffic.  [default: 0.5]")
+@_number("--rain", "rain_mm_per_h", "MM/H", "Rate of rain.")
+@_number("--shrimp", "shrimp_db", "DB", "Level of shrimp at 5 kHz, re 1 µPa²/Hz.")
+@_number("--snaps", "snaps_per_s", "PER_S", "Fewer are more impulsive.  [default: 300]")
+@_number("--ship", "closest_m", "M", "How near a ship passes.")
+@_number("--ship-time", "closest_s", "S", "When it is nearest.  [default: 0]")
+@_number("--carrier", "carrier_hz", "HZ", "Of complex samples that do not state it.")
+@_number("--start", "start_s", "S", "The channel's time when sending starts.  [default: 0]")
+@_sea_options
+@table_options
+def transmit(signal: Path, scene: str, out: Path, form: str | None, **options: Any) -> None:
+    """Send a recording through a sea, and write what each hydrophone hears.
+
+    IN is real passband WAV or FLAC, or SigMF. SCENE is a built-in name, a TOML or Bellhop .env
+    file, or a measured channel (.mat). The table gives the delay and the gain that were removed.
+    """
+    if options["band_hz"] is not None and len(options["band_hz"]) != 2:
+        raise ValueError("--band takes two frequencies, LOW:HIGH")
+    noise = _noise(options)
+    if scene.lower().endswith(".mat") and isinstance(noise, uwasim.OceanNoise):
+        options["wind_mps"] = None  # A measured channel has its own waves.
+    settings = _sea_settings(options)
+    with progress() as on_progress:
+        heard = uwasim.transmit(
+            signal, scene, out, noise=noise, on_progress=on_progress, **settings, **options
+        )
+    row = {
+        "hydrophones": heard.hydrophones,
+        "duration_s": round(heard.duration_s, 6),
+        "delay_s": round(heard.delay_s, 12),
+        "gain_db": round(heard.gain_db, 5),
+    }
+    if heard.snr_db < math.inf:
+        low_hz, high_hz = (round(edge_hz, 1) for edge_hz in heard.band_hz)
+        row |= {"snr_db": round(heard.snr_db, 2), "low_hz": low_hz, "high_hz": high_hz}
+    if heard.full_scale_db is not None:
+        row["full_scale_db"] = round(heard.full_scale_db, 3)
+    print_table(list(row), [list(row.values())], form)
+
+
+@click.command()
+@click.argument("scene")
+@click.option(
+    "--out", type=PATH, help="A picture (.png, .pdf, .svg), or a uwa-channels file (.mat)."
+)
+@_number("--duration", "duration_s", "S", "[default: 20]")
+@_number("--frequency", "frequency_hz", "HZ", "The band's centre.  [default: the scene's]")
+@_number("--rate", "sample_rate_hz", "HZ", "Of the taps.  [default: half the frequency]")
+@_sea_options
+@table_options
+def channel(
+    scene: str, out: Path | None, overwrite: bool, form: str | None, **options: Any
+) -> None:
+    """Print a channel's spreads and coherence time, and draw or export it.
+
+    SCENE is as for `transmit`. A picture shows the first hydrophone.
+    """
+    from uwasim.channel.choosing import choose_channel
+    from uwasim.formats.outputs import new_files, require_free
+
+    exporting = out is not None and out.suffix.lower() == ".mat"
+    if out:
+        if not exporting and out.suffix.lower() not in (".png", ".pdf", ".svg"):
+            raise ValueError(f"{out} must end in .png, .pdf, .svg or .mat")
+        require_free(out, overwrite=overwrite)
+    sounding = _taken(options, "duration_s", "sample_rate_hz")
+    response = choose_channel(scene, **_sea_settings(options), **options)
+    if isinstance(response, uwasim.Channel):
+        usual = {"duration_s": 20, "sample_rate_hz": (response.frequency_hz or 0) / 2}
+        response = uwasim.sound_channel(response, **usual | sounding, taper=not exporting)
+    elif sounding or options["frequency_hz"] is not None:
+        raise ValueError("a measured channel has its own duration, frequency and rate")
+    table = response.statistics().drop_dims("lag")
+    if out and exporting:
+        uwasim.write_channel(out, response, overwrite=overwrite)
+    elif out:
+        with new_files(out, overwrite=overwrite) as (draft,):
+            uwasim.plot_channel(response).savefig(draft, dpi=110)
+    rows = [
+        [index, *(float(f"{value:.4g}") if value < math.inf else None for value in values)]
+        for index, values in enumerate(table.to_dataarray().values.T)
+    ]
+    print_table(["hydrophone", *map(str, table)], rows, form)
+
+
+COMMANDS = (transmit, channel)

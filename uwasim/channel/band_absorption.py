@@ -28,6 +28,8 @@ class BandFilters(NamedTuple):
     half_taps: Integers  # (receiver, term): how many taps matter on each side; -1 for none.
     amplitude: Floats  # Of each path, at the least absorbed frequency.
     relative_length: Floats  # x, from -1 to 1.
+    nepers_per_m: Floats  # How the amplitude grows with a path's length.
+    relative_per_m: Floats  # How x does.
 
 
 def design_filters(
@@ -37,20 +39,22 @@ def design_filters(
     *,
     sample_rate_hz: float,
     carrier_hz: float,
+    slack_m: float = 0.0,
 ) -> BandFilters:
     """Design the filters for paths sorted by receiver, whose runs begin at `starts`.
 
     They act on received signals, once the carrier's Doppler shift is taken out, and absorb by the
-    frequency that was sent.
+    frequency that was sent. They hold while lengths change by up to `slack_m`.
     """
     if paths.absorption is None or paths.length_m is None or paths.frequency_hz is None:
         flat = np.ones((paths.receivers, 1, 1), np.complex64)
         no_taps = np.zeros((paths.receivers, 1), np.int64)
-        return BandFilters(flat, no_taps, np.abs(paths.gain), np.zeros(len(paths)))
+        none = np.zeros(len(paths))
+        return BandFilters(flat, no_taps, np.abs(paths.gain), none, none, none)
 
     shortest_m = np.minimum.reduceat(paths.length_m, starts[:-1])
     longest_m = np.maximum.reduceat(paths.length_m, starts[:-1])
-    middle_m, half_span_m = (longest_m + shortest_m) / 2, (longest_m - shortest_m) / 2
+    middle_m, half_span_m = (longest_m + shortest_m) / 2, (longest_m - shortest_m) / 2 + slack_m
     grid = 64
     while True:
         edge = round(grid * (0.5 + _OVERLAP))
@@ -70,11 +74,10 @@ def design_filters(
     with np.errstate(divide="ignore"):
         amplitude = np.exp(np.log(np.abs(paths.gain)) + regained * paths.length_m)
     excess_m = paths.length_m - middle_m[paths.receiver]
-    relative_length = excess_m / np.maximum(half_span_m, 1e-9)[paths.receiver]
+    unit_m = np.maximum(half_span_m, 1e-9)[paths.receiver]
     used = slice(grid // 2 - most_taps, grid // 2 + most_taps + 1)
-    return BandFilters(
-        taps[..., used].astype(np.complex64, order="C"), half_taps, amplitude, relative_length
-    )
+    kept = taps[..., used].astype(np.complex64, order="C")
+    return BandFilters(kept, half_taps, amplitude, excess_m / unit_m, regained, 1 / unit_m)
 
 
 def _expand(

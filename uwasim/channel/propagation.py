@@ -1,21 +1,30 @@
 """Sends a signal through a channel."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from uwasim.arrays import Floats, require_between
-from uwasim.baseband import Signal, require_band_fits
-from uwasim.channel.channels import Channels, require_usable
+from uwasim.arrays import require_between
+from uwasim.baseband import Signal, occupied_band_hz, require_band_fits
+from uwasim.channel.channels import Channels, heard_time_s, require_usable
 from uwasim.channel.interpolation import EXACT_BAND
 from uwasim.channel.paths import Paths
+from uwasim.streaming.stream import Stream
+
+if TYPE_CHECKING:
+    from uwasim.channel.response import ImpulseResponse
+    from uwasim.channel.varying import Channel
 
 MAX_OUTPUT_SAMPLES = 2**30
-_STRAY_POWER = 5e-3  # On each side of the occupied band, which so holds 99% of the power.
 
 
 def propagate(
-    signal: Signal, paths: Paths, *, start_s: float | None = None, samples: int | None = None
+    signal: Signal,
+    paths: "Paths | Channel | ImpulseResponse",
+    *,
+    start_s: float | None = None,
+    samples: int | None = None,
 ) -> Signal:
     """Return the signal as heard: y(t) = sum gain exp(2j pi carrier (u - t)) x(u).
 
@@ -25,6 +34,8 @@ def propagate(
 
     Parameters
     ----------
+    paths
+        Or a `Channel` that changes, or an `ImpulseResponse` to replay.
     start_s, samples
         The stretch to return. By default it holds every arrival and keeps to the input's clock.
 
@@ -42,22 +53,16 @@ def propagate(
     """
     if signal.samples.ndim != 1:
         raise ValueError(f"one signal is sent at a time, got shape {signal.samples.shape}")
+    if not isinstance(paths, Paths):
+        return _propagate_changing(signal, paths, start_s, samples)
     require_usable(paths, paths.counts, paths.doppler)
     if paths.receivers > 1:
         paths = paths[np.argsort(paths.receiver, kind="stable")]
     rate_hz = signal.sample_rate_hz
-    slack = 1e-6  # So that rounding in a delay of whole samples adds no sample.
-    if start_s is None:
-        first_s = _heard_time_s(paths, signal.start_s).min()
-        start_s = (
-            signal.start_s + math.floor((first_s - signal.start_s) * rate_hz + slack) / rate_hz
-        )
-    require_between(-math.inf, math.inf, start_s=start_s)
-    if samples is None:
-        last_s = _heard_time_s(paths, signal.start_s + (signal.samples.size - 1) / rate_hz).max()
-        samples = math.ceil((last_s - start_s) * rate_hz - slack) + 1
-    require_between(1, MAX_OUTPUT_SAMPLES // paths.receivers, **{"the output's length": samples})
-
+    first_s, last_s = heard_time_s(paths, signal.start_s), heard_time_s(paths, _end_s(signal))
+    start_s, samples = _stretch(
+        signal, first_s.min(), last_s.max(), start_s, samples, paths.receivers
+    )
     channels = Channels(
         paths,
         sample_rate_hz=rate_hz,
@@ -73,12 +78,59 @@ def propagate(
     )
 
 
-def _heard_time_s(paths: Paths, sent_s: float) -> Floats:
-    scale, due_s = 1 + paths.doppler, sent_s + paths.delay_s
-    if not np.count_nonzero(paths.doppler_rate_per_s):
-        return due_s / scale
-    discriminant = scale * scale + 2 * paths.doppler_rate_per_s * due_s
-    return 2 * due_s / (scale + np.sqrt(np.maximum(discriminant, 0)))
+def _propagate_changing(
+    signal: Signal, channel: "Channel | ImpulseResponse", start_s: float | None, samples: int | None
+) -> Signal:
+    # Steady paths should not wait for these to load.
+    from uwasim.channel.hearing import hear
+    from uwasim.channel.response import ImpulseResponse
+    from uwasim.channel.sending import send
+    from uwasim.streaming.survey import survey
+
+    rate_hz = signal.sample_rate_hz
+    sent = Stream.of(signal.samples, sample_rate_hz=rate_hz, carrier_hz=signal.carrier_hz)
+    if isinstance(channel, ImpulseResponse):
+        if start_s is not None or samples is not None:
+            raise ValueError(
+                "a replay is returned whole; the signal's own start_s says where it begins"
+            )
+        heard, delay_s = send(sent, survey(sent), channel, start_s=signal.start_s)
+        start_s = signal.start_s + delay_s
+    else:
+        span_s = channel.heard_between_s(signal.start_s, _end_s(signal))
+        start_s, samples = _stretch(signal, *span_s, start_s, samples, channel.hydrophones)
+        _require_no_aliasing(signal, *channel.doppler_range(*span_s))
+        heard = hear(
+            sent, channel, sent_start_s=signal.start_s, heard_start_s=start_s, samples=samples
+        )
+    rows = heard.read()
+    return Signal(rows[0] if len(rows) == 1 else rows, rate_hz, signal.carrier_hz, start_s=start_s)
+
+
+def _end_s(signal: Signal) -> float:
+    return signal.start_s + (signal.samples.size - 1) / signal.sample_rate_hz
+
+
+def _stretch(
+    signal: Signal,
+    first_s: float,
+    last_s: float,
+    start_s: float | None,
+    samples: int | None,
+    rows: int,
+) -> tuple[float, int]:
+    """Return the output's start and length: as given, or from the first arrival to the last."""
+    rate_hz = signal.sample_rate_hz
+    slack = 1e-6  # So that rounding in a delay of whole samples adds no sample.
+    if start_s is None:
+        start_s = (
+            signal.start_s + math.floor((first_s - signal.start_s) * rate_hz + slack) / rate_hz
+        )
+    require_between(-math.inf, math.inf, start_s=start_s)
+    if samples is None:
+        samples = math.ceil((last_s - start_s) * rate_hz - slack) + 1
+    require_between(1, MAX_OUTPUT_SAMPLES // rows, **{"the output's length": samples})
+    return start_s, samples
 
 
 def _require_no_aliasing(signal: Signal, least_doppler: float, most_doppler: float) -> None:
@@ -86,10 +138,7 @@ def _require_no_aliasing(signal: Signal, least_doppler: float, most_doppler: flo
     shift_hz = max(-least_doppler, most_doppler) * (carrier_hz + rate_hz / 2)
     if shift_hz < (0.5 - EXACT_BAND) * rate_hz or not signal.samples.any():
         return
-    power = np.abs(np.fft.fftshift(np.fft.fft(signal.samples))).astype(np.float64) ** 2
-    offset_hz = np.fft.fftshift(np.fft.fftfreq(power.size, 1 / rate_hz))
-    share = np.cumsum(power) / power.sum()
-    low_hz, high_hz = offset_hz[np.searchsorted(share, [_STRAY_POWER, 1 - _STRAY_POWER])]
+    low_hz, high_hz = occupied_band_hz(signal)
     require_band_fits(
         low_hz + least_doppler * (carrier_hz + low_hz),
         high_hz + most_doppler * (carrier_hz + high_hz),

@@ -1,5 +1,7 @@
 """The one definition of SNR: signal power over the noise power inside the signal's band."""
 
+from typing import cast
+
 import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
@@ -59,16 +61,24 @@ def in_band_snr(
     if not np.isfinite(center_hz).all():
         raise ValueError("center_hz must be a finite number")
     require_band_fits(low_hz.min(), high_hz.max(), sample_rate_hz=sample_rate_hz)
+    energy = band_energy(noise, sample_rate_hz=sample_rate_hz, low_hz=low_hz, high_hz=high_hz)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(mean_power(signal) * noise.shape[1] ** 2 / energy)
+
+
+def band_energy(
+    noise: Samples | Singles, *, sample_rate_hz: float, low_hz: Floats, high_hz: Floats
+) -> Floats:
+    """Sum the squares of each row's DFT bins in its band, and their mirror images if it is real."""
     size = noise.shape[1]
     first = np.ceil(low_hz * size / sample_rate_hz).astype(np.int64)
     count = np.floor(high_hz * size / sample_rate_hz).astype(np.int64) + 1 - first
     if count.min() < 1:
-        raise ValueError(
-            f"{size} samples are too few to resolve a band of {bandwidth_hz.min():g} Hz"
-        )
-    energy = _energy(scipy.fft.fft(noise, axis=1), first % size, np.minimum(count, size))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.asarray(mean_power(signal) * size**2 / energy)
+        narrowest_hz = (high_hz - low_hz).min()
+        raise ValueError(f"{size} samples are too few to resolve a band of {narrowest_hz:g} Hz")
+    if np.isrealobj(noise):
+        return 2 * _energy(scipy.fft.rfft(cast(Singles, noise), axis=1), first, count)
+    return _energy(scipy.fft.fft(noise, axis=1), first % size, np.minimum(count, size))
 
 
 def mean_power(samples: Samples) -> Floats:

@@ -28,6 +28,7 @@ def convert(
     sample_rate_hz: float,
     carrier_hz: float | None,
     band_hz: tuple[float, float] | None = None,
+    rings: bool = False,
 ) -> Stream:
     """Return the same sound at another rate and carrier. A carrier of None is real passband.
 
@@ -39,6 +40,8 @@ def convert(
     band_hz
         The frequencies of sound that must pass unchanged (to -80 dB). By default they are the
         middle 96% of what both can hold, and at most they are 99.9%.
+    rings
+        Let reads past either end return the filter's ringing, for further filtering.
 
     Examples
     --------
@@ -55,6 +58,7 @@ def convert(
         channels=stream.channels,
         samples=math.ceil(stream.samples * sample_rate_hz / stream.sample_rate_hz - 1e-9),
         fetch=lambda start, count: frames.fetch(start, count),
+        rings=rings,
     )
     frames = _Frames(stream, converted, band_hz)
     return converted
@@ -108,10 +112,10 @@ class _Frames:
         rest_hz = self._shift_hz - self._shift_bins * bin_hz
         self._turn_first = target.carrier_hz is None and source.carrier_hz is not None
         if self._turn_first:
-            self._turn = _phasors(rest_hz / in_hz * np.arange(size))
+            self._turn = phasors(rest_hz / in_hz * np.arange(size))
             in_carrier -= rest_hz
         else:
-            self._turn = _phasors(rest_hz / out_hz * (self._skip + np.arange(self._hop)))
+            self._turn = phasors(rest_hz / out_hz * (self._skip + np.arange(self._hop)))
         self._rest_hz = rest_hz
 
         self._first_bin = math.floor((corners[0] - in_carrier) / bin_hz) + 1
@@ -155,7 +159,7 @@ class _Frames:
             [spectra[:, run] for run, _ in _runs(self._first_bin, self._weights.size, self._size)],
             axis=1,
         )
-        band *= self._weights * _phasors(self._shift_hz / in_hz * origins)[:, None]
+        band *= self._weights * phasors(self._shift_hz / in_hz * origins)[:, None]
         if self._whole:
             size = self._out_size
             placed = np.zeros((len(band), size // 2 + 1 if real_out else size), np.complex64)
@@ -168,7 +172,7 @@ class _Frames:
             samples = whole[:, self._skip : self._skip + self._hop]
         else:
             rest_cycles = 0.0 if self._turn_first else self._rest_hz / in_hz
-            samples = self._zoom(band * _phasors(np.outer(leads, self._cycles + rest_cycles)))
+            samples = self._zoom(band * phasors(np.outer(leads, self._cycles + rest_cycles)))
         if real_out:
             out[:] = samples.real
         else:
@@ -182,7 +186,8 @@ def _runs(first: int, count: int, size: int) -> list[tuple[slice, slice]]:
     return [(slice(first, first + head), slice(head)), (slice(count - head), slice(head, count))]
 
 
-def _phasors(cycles: Block) -> Samples:
+def phasors(cycles: Block) -> Samples:
+    """Return exp(2j pi cycles) in single precision, however many the cycles."""
     angle = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
     return np.stack([np.cos(angle), np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
 
@@ -195,10 +200,10 @@ def _chirp_transform(cycles: Floats, step: float, count: int) -> Callable[[Block
     half_rate = step * (cycles[-1] - cycles[0]) / (cycles.size - 1) / 2
     size = scipy.fft.next_fast_len(cycles.size + count)
     tones, times = np.arange(cycles.size, dtype=float), np.arange(count, dtype=float)
-    before = _phasors(half_rate * tones**2)
-    after = _phasors(half_rate * times**2 + cycles[0] * step * times)
+    before = phasors(half_rate * tones**2)
+    after = phasors(half_rate * times**2 + cycles[0] * step * times)
     lags = np.concatenate([times, np.arange(count - size, 0)])
-    chirp = scipy.fft.fft(_phasors(-half_rate * lags**2))
+    chirp = scipy.fft.fft(phasors(-half_rate * lags**2))
     return lambda band: (
         after * scipy.fft.ifft(scipy.fft.fft(band * before, size) * chirp)[:, :count]
     )

@@ -25,6 +25,8 @@ class Stream:
         What baseband is centred on, or None for real samples.
     fetch
         Returns `count` samples from `start`. It is asked only for samples that exist.
+    rings
+        Whether a filter's ringing exists before the first sample and after the last.
 
     Examples
     --------
@@ -37,6 +39,7 @@ class Stream:
     channels: int
     samples: int
     fetch: Callable[[int, int], Block]
+    rings: bool = False
 
     def __post_init__(self) -> None:
         require_positive(sample_rate_hz=self.sample_rate_hz)
@@ -71,6 +74,11 @@ class Stream:
         return self.samples / self.sample_rate_hz
 
     @property
+    def block_size(self) -> int:
+        """How many samples are worth reading at once."""
+        return max(_BLOCK_VALUES // self.channels, _BLOCK_VALUES // 16)
+
+    @property
     def limits_hz(self) -> tuple[float, float]:
         """The lowest and highest frequencies of sound that the samples can hold."""
         half_hz = self.sample_rate_hz / 2
@@ -79,10 +87,10 @@ class Stream:
         return self.carrier_hz - half_hz, self.carrier_hz + half_hz
 
     def read(self, start: int = 0, count: int | None = None) -> Block:
-        """Return a stretch, by default to the end. The signal is zero outside its length."""
+        """Return a stretch, by default to the end. Outside its length it is zero, or rings."""
         count = self.samples - start if count is None else count
         first, stop = max(start, 0), min(start + count, self.samples)
-        if stop - first == count > 0:
+        if count > 0 and (self.rings or stop - first == count):
             return self.fetch(start, count)
         block = np.zeros((self.channels, count), self.dtype)
         if first < stop:
@@ -91,6 +99,6 @@ class Stream:
 
     def blocks(self, size: int | None = None) -> Iterator[Block]:
         """Yield the whole signal in order, by default a few megabytes at a time."""
-        size = size or max(_BLOCK_VALUES // self.channels, _BLOCK_VALUES // 16)
+        size = size or self.block_size
         for start in range(0, self.samples, size):
             yield self.fetch(start, min(size, self.samples - start))

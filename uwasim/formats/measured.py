@@ -1,0 +1,146 @@
+"""Measured channels in MATLAB files: the uwa-channels library's format, and Watermark's."""
+
+import zlib
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from uwasim.channel.response import ImpulseResponse
+from uwasim.formats.outputs import new_files
+
+SUFFIX = ".mat"
+_WATERMARK_SPEED_MPS = 1500.0
+_DAMAGED = (IndexError, KeyError, NotImplementedError, OSError, TypeError, ValueError, zlib.error)
+_NAMES = (
+    *("h_hat", "params", "theta_hat", "phi_hat", "f_resamp"),
+    *("h", "fs_t", "fs_tau", "fc", "V0", "meta"),
+)
+_HEADER = (
+    b"MATLAB 7.3 MAT-file, Created by: uwasim HDF5 schema 1.00 .".ljust(116) + bytes(9) + b"\x02IM"
+)
+
+
+def read_channel(path: str | PathLike[str]) -> ImpulseResponse:
+    """Read a channel saved by any version of MATLAB, in either format."""
+    file = Path(path)
+    if not file.is_file():
+        raise ValueError(f"there is no file {file}")
+    variables = _variables(file)
+    try:
+        if "h_hat" in variables:
+            return _from_uwa_channels(variables)
+        if "h" in variables:
+            return _from_watermark(variables)
+    except KeyError as error:
+        raise ValueError(f"{file} does not give {error.args[0]}") from None
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{file}: {error}") from None
+    raise ValueError(
+        f"{file} holds no channel: it has neither h_hat (uwa-channels) nor h (Watermark)"
+    )
+
+
+def _variables(path: Path) -> dict[str, Any]:
+    """Return arrays with MATLAB's order of axes. A field of a struct is "struct.field"."""
+    from scipy.io import loadmat, matlab
+
+    try:
+        if h5py.is_hdf5(path):
+            with h5py.File(path) as file:
+                found = {name: _from_hdf5(file[name]) for name in _NAMES if name in file}
+        else:
+            found = loadmat(path, variable_names=_NAMES, appendmat=False)
+    except (*_DAMAGED, matlab.MatReadError) as error:
+        raise ValueError(f"{path} is truncated or is not a MATLAB file: {error}") from None
+    for struct in "params", "meta":
+        fields = found.pop(struct, {})
+        if not isinstance(fields, dict):
+            fields = {name: fields[name].flat[0] for name in fields.dtype.names or ()}
+        found |= {f"{struct}.{name}": value for name, value in fields.items()}
+    return {name: value for name, value in found.items() if np.size(value)}
+
+
+def _from_hdf5(item: Any) -> Any:
+    if isinstance(item, h5py.Group):
+        return {
+            name: _from_hdf5(part) for name, part in item.items() if isinstance(part, h5py.Dataset)
+        }
+    if item.attrs.get("MATLAB_empty"):
+        return np.empty(0)
+    if item.dtype.names:
+        pairs = item.astype(np.dtype([("real", "<f4"), ("imag", "<f4")]))[()]
+        return pairs.view(np.complex64).T
+    return np.asarray(item[()]).T
+
+
+def _number(variables: dict[str, Any], name: str, default: float | None = None) -> float:
+    if default is not None and name not in variables:
+        return default
+    if np.size(variables[name]) != 1:
+        raise ValueError(f"{name} must be one number, got shape {np.shape(variables[name])}")
+    return float(np.ravel(variables[name])[0])
+
+
+def _from_uwa_channels(variables: dict[str, Any]) -> ImpulseResponse:
+    taps = np.atleast_3d(variables["h_hat"])  # MATLAB drops a last axis of one.
+    if taps.ndim > 3:
+        raise ValueError(f"h_hat must be [delay, receiver, time], got shape {taps.shape}")
+    phase = variables.get("phi_hat", variables.get("theta_hat"))
+    return ImpulseResponse(
+        taps=taps.transpose(1, 2, 0),
+        delay_rate_hz=_number(variables, "params.fs_delay"),
+        time_rate_hz=_number(variables, "params.fs_time"),
+        carrier_hz=_number(variables, "params.fc"),
+        phase_rad=phase.reshape(1, -1) if phase is not None and taps.shape[1] == 1 else phase,
+        phase_is_delay="phi_hat" in variables,
+        stretch=_number(variables, "f_resamp", 1.0),
+    )
+
+
+def _from_watermark(variables: dict[str, Any]) -> ImpulseResponse:
+    """V0 is the mean speed at which the range grew, which was resampled out of the taps."""
+    return ImpulseResponse(
+        taps=variables["h"][None],
+        delay_rate_hz=_number(variables, "fs_tau"),
+        time_rate_hz=_number(variables, "fs_t"),
+        carrier_hz=_number(variables, "fc"),
+        stretch=1 / (1 - _number(variables, "V0", 0.0) / _WATERMARK_SPEED_MPS),
+        cubic=False,
+        bandwidth_hz=_number(variables, "meta.bandwidth", 0.0) or None,
+    )
+
+
+def write_channel(
+    path: str | PathLike[str], response: ImpulseResponse, *, overwrite: bool = False
+) -> None:
+    """Write a channel in the uwa-channels format, as a MATLAB 7.3 file.
+
+    The format counts delays from the first tap, and has taps follow a cubic spline in time.
+    """
+    with new_files(Path(path), overwrite=overwrite) as (draft,):
+        with h5py.File(draft, "w", userblock_size=512) as file:
+            pairs = np.ascontiguousarray(response.taps.transpose(1, 0, 2))
+            _store(file, "h_hat", pairs.view([("real", "<f4"), ("imag", "<f4")]), "single")
+            params = file.create_group("params")
+            params.attrs["MATLAB_class"] = np.bytes_("struct")
+            _store(params, "fs_delay", [[float(response.delay_rate_hz)]])
+            _store(params, "fs_time", [[float(response.time_rate_hz)]])
+            _store(params, "fc", [[float(response.carrier_hz)]])
+            _store(file, "version", [[1.0]])
+            if response.phase_rad is not None:
+                _store(
+                    file,
+                    "phi_hat" if response.phase_is_delay else "theta_hat",
+                    response.phase_rad.T,
+                )
+            if response.stretch != 1:
+                _store(file, "f_resamp", [[response.stretch]])
+        with draft.open("r+b") as start:
+            start.write(_HEADER)
+
+
+def _store(group: Any, name: str, values: Any, kind: str = "double") -> None:
+    group.create_dataset(name, data=values).attrs["MATLAB_class"] = np.bytes_(kind)

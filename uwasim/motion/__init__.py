@@ -1,0 +1,1 @@
+"""What makes a channel change: tracks, waves and scattering."""

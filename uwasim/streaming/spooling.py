@@ -1,0 +1,53 @@
+"""Keeps a stream that is costly to work out, so that it can be read again."""
+
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numba
+import numpy as np
+
+from uwasim.streaming.stream import Block, Stream
+
+_IN_MEMORY_BYTES = 1 << 24
+_MAX_THREADS = 4  # Each holds some tens of megabytes.
+
+
+@contextmanager
+def spooled(
+    stream: Stream, *, folder: Path | None, on_progress: Callable[[int, int], None]
+) -> Iterator[Stream]:
+    """Work out a stream on several cores, into memory or a file with no name in some folder."""
+    frame_bytes = stream.channels * stream.dtype.itemsize
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=folder) as file:  # type: ignore[arg-type]
+        for block in _in_parallel(stream):
+            file.write(np.ascontiguousarray(block.T).data.cast("B"))
+            on_progress(file.tell() // frame_bytes, stream.samples)
+
+        def fetch(start: int, count: int) -> Block:
+            block = np.empty((count, stream.channels), stream.dtype)
+            file.seek(start * frame_bytes)
+            file.readinto(block.data.cast("B"))
+            return block.T
+
+        yield replace(stream, fetch=fetch, rings=False)
+
+
+def _in_parallel(stream: Stream) -> Iterator[Block]:
+    size = stream.block_size
+    threads = min(numba.config.NUMBA_NUM_THREADS, _MAX_THREADS)
+    if threads == 1 or stream.samples <= size:
+        yield from stream.blocks()
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Block]] = deque()
+        for start in range(0, stream.samples, size):
+            pending.append(pool.submit(stream.fetch, start, min(size, stream.samples - start)))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
