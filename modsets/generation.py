@@ -6,6 +6,7 @@ import json
 import logging
 import shutil
 from collections.abc import Callable
+from dataclasses import asdict
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -122,7 +123,9 @@ class _Job:
         if existing is None or self.overwrite:
             return False
         attributes, finished = existing
-        theirs, ours = _flatten(attributes), _flatten(self.attributes)
+        # A setting that came after a store was written has its default there.
+        defaults = json.loads(json.dumps(asdict(Recipe())))
+        theirs, ours = defaults | _flatten(attributes), defaults | _flatten(self.attributes)
         for key in ours | theirs:
             if ours.get(key) != theirs.get(key) and not (finished and key.endswith(" version")):
                 raise StoreError(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from uwasim import Paths
 
 _BLOCK_ROWS = 1 << 20
-_COUNTED = ("modulation", "split", "snr_db", "noise_kind")
+_COUNTED = ("modulation", "emitter", "split", "snr_db", "noise_kind")
 
 
 def describe(path: str | PathLike[str]) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
         blocks = (
             column[start : start + _BLOCK_ROWS].values for start in range(0, examples, _BLOCK_ROWS)
         )
-        if name in _COUNTED:
+        if name in _COUNTED and not (name == "snr_db" and dataset.recipe.get("snr_range_db")):
             tally: Counter[Any] = Counter()
             for block in blocks:
                 tally.update(block.tolist())
@@ -57,6 +57,8 @@ def example_paths(dataset: xarray.Dataset, example: int) -> "Paths":
 
     if not 0 <= example < dataset.sizes["example"]:
         raise ValueError(f"example must be from 0 to {dataset.sizes['example'] - 1}, got {example}")
+    if "path_count" not in dataset:
+        raise ValueError("this store's examples passed through no simulated channel")
     row = dataset.isel(example=[example])
     labels = {str(name): column.values for name, column in row.items() if column.ndim == 1}
     cast = SoundSpeed(**dataset.attrs["cast"]) if "cast" in dataset.attrs else None

@@ -3,56 +3,110 @@
 from os import PathLike
 
 import numpy as np
-from matplotlib.figure import Figure
+import xarray
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
 
 from modsets.inspection import example_paths
+from modsets.recipes.emitters import UNLABELLED
 from modsets.recipes.values import NOISE_CLASS
 from modsets.store.reading import open_dataset
+from uwasim.arrays import Floats, Integers
 from uwasim.baseband import Signal
 from uwasim.plots.signals import draw_impulse_response, draw_spectrogram
 
-_MAX_SNRS = 5
+_MAX_ROWS = 5
+_MAX_COLUMNS = 10
 _SEARCHED_ROWS = 1 << 18  # Classes and SNRs take turns, so all of them occur early.
+
+Panels = dict[str, dict[str, int | None]]  # The example at each row and column.
 
 
 def plot(path: str | PathLike[str], *, example: int = 0) -> Figure:
     """Draw a spectrogram for each class at up to five SNRs, and one example's impulse response."""
     dataset = open_dataset(path)
-    paths = example_paths(dataset, example)
-    modulation, snr_db = (
-        dataset[name][:_SEARCHED_ROWS].values for name in ("modulation", "snr_db")
-    )
-    classes, snrs = list(dict.fromkeys(modulation)), np.unique(snr_db[snr_db > -np.inf])
-    snrs = snrs if snrs.size else snr_db[:1]
-    snrs = snrs[np.linspace(0, snrs.size - 1, min(snrs.size, _MAX_SNRS)).round().astype(int)]
-
-    heights = [1.5 * snrs.size + 1, 2.6]
-    figure = Figure(figsize=(max(2 * len(classes) + 1.5, 8), sum(heights)), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=heights, squeeze=False).flat
-    grid = top.subplots(snrs.size, len(classes), sharex=True, sharey=True, squeeze=False)
-    for turn, (row, snr) in enumerate(zip(grid, snrs[::-1], strict=True)):
-        row[0].set_ylabel("No noise" if snr == np.inf else f"SNR {snr:g} dB")
-        for axes, name in zip(row, classes, strict=True):
-            matching = np.flatnonzero((modulation == name) & np.isin(snr_db, [snr, -np.inf]))
-            for index in matching[turn if name == NOISE_CLASS else 0 :][:1]:
-                frame = Signal(dataset.iq[index].values, dataset.sample_rate_hz, dataset.carrier_hz)
-                image = draw_spectrogram(axes, frame)
-    for axes, name in zip(grid[0], classes, strict=True):
-        axes.set_title(name)
-    top.colorbar(image, ax=grid, label="Power (dB re the frame's mean)", aspect=40, pad=0.01)
-    top.suptitle(
+    paths = example_paths(dataset, example) if "path_count" in dataset or example else None
+    blocks = _panels(dataset)
+    columns = max(len(next(iter(block.values()))) for block in blocks)
+    heights = [1.5 * len(block) + 1 for block in blocks] + [2.6] * (paths is not None)
+    figure = Figure(figsize=(max(2 * columns + 1.5, 8), sum(heights)), layout="constrained")
+    parts = list(figure.subfigures(len(heights), height_ratios=heights, squeeze=False).flat)
+    for part, block in zip(parts, blocks, strict=False):
+        _draw_block(part, dataset, block)
+    figure.suptitle(
         f"{dataset.recipe['name']}: {dataset.sizes['example']:,} examples", parse_math=False
     )
-    top.supxlabel("Time (s)", fontsize="medium")
-    top.supylabel("Frequency (kHz)", fontsize="medium")
+    if paths is not None:
+        response = parts[-1].subplots()
+        draw_impulse_response(response, paths)
+        _name_scene(response, dataset.isel(example=example), example)
+    return figure
 
-    response = bottom.subplots()
-    draw_impulse_response(response, paths)
-    row = dataset.isel(example=example)
-    response.set_title(
+
+def _panels(dataset: xarray.Dataset) -> list[Panels]:
+    """Choose the examples to show, in blocks that each fit the page's width."""
+    first = dataset.recipe.get("unlabelled", 0)
+    rows = dataset.isel(example=slice(first, first + _SEARCHED_ROWS))
+    names = rows.modulation.values
+    if "emitter" in rows:
+        emitter = rows.emitter.values
+        names = np.where(emitter == UNLABELLED, "unlabelled", "emitter " + emitter.astype(str))
+    classes = list(dict.fromkeys(names.tolist()))[: 4 * _MAX_COLUMNS]
+    groups = np.array_split(classes, -(-len(classes) // _MAX_COLUMNS))
+    levels = _levels(rows.snr_db.values, most=-(-_MAX_ROWS // len(groups)))
+
+    def choose(name: str, among: Integers, turn: int) -> int | None:
+        own = (
+            np.flatnonzero(names == name)[turn:]
+            if name == NOISE_CLASS
+            else among[names[among] == name]
+        )
+        return first + int(own[0]) if own.size else None
+
+    return [
+        {
+            title: {name: choose(name, among, turn) for name in group.tolist()}
+            for turn, (title, among) in enumerate(levels.items())
+        }
+        for group in groups
+    ]
+
+
+def _levels(snr_db: Floats, *, most: int) -> dict[str, Integers]:
+    """Return some SNRs from the highest down, each with the examples that have it."""
+    snrs = np.unique(snr_db[snr_db > -np.inf])
+    if not snrs.size:
+        return {"": np.arange(snr_db.size)}
+    if snrs.size > snr_db.size / 2 and snrs.size > 1:  # Drawn from a range.
+        order = np.argsort(-snr_db)
+        return {"Highest SNR": order, "Lowest SNR": order[::-1]}
+    shown = snrs[np.linspace(snrs.size - 1, 0, min(snrs.size, most)).round().astype(int)]
+    return {
+        "No noise" if snr == np.inf else f"SNR {snr:g} dB": np.flatnonzero(snr_db == snr)
+        for snr in shown
+    }
+
+
+def _draw_block(part: SubFigure, dataset: xarray.Dataset, block: Panels) -> None:
+    names = list(next(iter(block.values())))
+    grid = part.subplots(len(block), len(names), sharex=True, sharey=True, squeeze=False)
+    for row, (title, examples) in zip(grid, block.items(), strict=True):
+        row[0].set_ylabel(title)
+        for axes, index in zip(row, examples.values(), strict=True):
+            if index is not None:
+                frame = Signal(dataset.iq[index].values, dataset.sample_rate_hz, dataset.carrier_hz)
+                image = draw_spectrogram(axes, frame)
+    for axes, name in zip(grid[0], names, strict=True):
+        axes.set_title(name, parse_math=False)
+    part.colorbar(image, ax=grid, label="Power (dB re the frame's mean)", aspect=40, pad=0.01)
+    part.supxlabel("Time (s)", fontsize="medium")
+    part.supylabel("Frequency (kHz)", fontsize="medium")
+
+
+def _name_scene(axes: Axes, row: xarray.Dataset, example: int) -> None:
+    axes.set_title(
         f"Example {example}: source at {float(row.source_depth_m):.1f} m, receiver at "
         f"{float(row.receiver_depth_m):.1f} m, {float(row.range_m):.0f} m apart "
         f"in {float(row.water_depth_m):.1f} m of water",
         fontsize="medium",
     )
-    return figure

@@ -26,9 +26,10 @@ from uwasim_cli.output import PATH, print_table, progress, resumable, table_opti
 @click.option(
     "--modulations", metavar="A,B,...", help="Of bpsk, qpsk, 8psk, 2fsk, 4fsk, 8fsk and noise."
 )
+@click.option("--unlabelled", type=int, help="More captures, whose emitters are not named.")
 @click.option("--samples", type=int, help="Length of a frame.")
 @click.option(
-    "--noise", metavar="KIND_ORPATH", help="white, impulsive, none, or WAV or FLAC recordings."
+    "--noise", metavar="KIND_OR_PATH", help="white, impulsive, none, or WAV or FLAC recordings."
 )
 @click.option("--profile", metavar="CAST", help="A CTD cast, which also bounds the water's depth.")
 @click.option(

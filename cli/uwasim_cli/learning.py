@@ -77,6 +77,28 @@ def modulation(**options: Any) -> None:
     _train("modulation", **options)
 
 
+@train.command()
+@click.option("--labels-per-class", type=int, metavar="N", help="Of each emitter.  [default: all]")
+@click.option(
+    "--encoder",
+    metavar="NAME",
+    help="residual, residual-multipath or general, by default whichever suits the frames; "
+    "resnet18 (the paper's) or small-resnet.",
+)
+@click.option(
+    "--method",
+    metavar="NAME",
+    help="byol (the default) or moco; or, with no pretraining, augmented, plain, untrained "
+    "or classical.",
+)
+@click.option("--pretrained", type=PATH, metavar="RUN", help="Reuse this run's pretraining.")
+@click.option("--steps", type=int, help="The most that pretraining and fine-tuning each take.")
+@_training_options
+def emitter(**options: Any) -> None:
+    """Name the emitter of a frame: pretrain without labels, then fine-tune on a few."""
+    _train("emitter", **options)
+
+
 @click.command()
 @click.argument("run", type=PATH)
 @click.argument("store", type=PATH)
@@ -111,6 +133,9 @@ def evaluate(
         scores += [
             (name, "all", report[name]) for name in (measure, "false_alarm") if name in report
         ]
+        if new := report.get("unknown"):
+            scores += [(f"unknown_{name}", "all", new[name]) for name in ("found", "false_alarm")]
+            click.echo(f"New emitters have an ROC area of {new['area_under_roc']:.4f}.", err=True)
         rows = [
             (name, snr_db, *(round(score[key], 4) for key in ("rate", "low", "high", "examples")))
             for name, snr_db, score in scores
@@ -123,17 +148,82 @@ def evaluate(
 @click.argument("run", type=PATH)
 @click.argument("frames", metavar="INPUT", type=PATH)
 @click.option("--detector", type=PATH, metavar="RUN", help="Label what this run rejects as noise.")
+@click.option("--unknown", is_flag=True, help="Answer unknown for a frame unlike every emitter.")
 @_device_option
 @table_options
-def predict(
-    run: Path, frames: Path, detector: Path | None, device: str | None, form: str | None
-) -> None:
+def predict(run: Path, frames: Path, form: str | None, **options: Any) -> None:
     """Label each frame of a store, or of a complex .npy array (example, sample)."""
     with progress() as on_progress:
-        label, probability = uwasim_ssl.predict(
-            run, frames, detector=detector, device=device, on_progress=on_progress
+        label, probability = uwasim_ssl.predict(run, frames, on_progress=on_progress, **options)
+    rows = [
+        (
+            example,
+            int(name) if name.isdecimal() else name,
+            round(chance, 6) if chance >= 0 else None,
         )
-    rows = zip(
-        range(label.size), label.tolist(), probability.astype(float).round(6).tolist(), strict=True
-    )
-    print_table(["example", "label", "probability"], list(rows), form)
+        for example, (name, chance) in enumerate(
+            zip(label.tolist(), probability.tolist(), strict=True)
+        )
+    ]
+    print_table(["example", "label", "probability"], rows, form)
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.argument("frames", metavar="INPUT", type=PATH)
+@click.option(
+    "--out", type=PATH, help="For an array (example, feature).  [default: RUN-on-INPUT.npy]"
+)
+@_device_option
+@click.option("--overwrite", is_flag=True, help="Replace the file that is there.")
+@table_options
+def embed(
+    run: Path, frames: Path, out: Path | None, device: str | None, overwrite: bool, form: str | None
+) -> None:
+    """Embed frames with an emitter run, and print how far each is from the known emitters."""
+    import numpy as np
+
+    from uwasim.formats.outputs import new_files
+
+    out = out or Path(f"{run.resolve().stem}-on-{frames.resolve().stem}.npy")
+    with new_files(out, overwrite=overwrite) as (draft,), progress() as on_progress:
+        embedding, novelty = uwasim_ssl.embed(run, frames, device=device, on_progress=on_progress)
+        with draft.open("wb") as file:
+            np.save(file, embedding)
+    click.echo(f"Wrote {out}.", err=True)
+    rows = list(enumerate(novelty.astype(float).round(4).tolist()))
+    print_table(["example", "novelty"], rows, form)
+
+
+@click.command()
+@click.argument("recipe", default="emitters")
+@click.option("--out", type=PATH, help="For the stores and runs.  [default: RECIPE-comparison]")
+@click.option("--runs", type=int, help="Of each model, with other seeds.  [default: 5]")
+@click.option("--encoder", metavar="NAME", help="For the paper's rows.  [default: resnet18]")
+@click.option("--steps", type=int, help="Cut each stage of the paper's rows to this.")
+@click.option("--rows", metavar="A,B,...", help="Only these, such as classical,default.")
+@_device_option
+@table_options
+def compare(recipe: str, out: Path | None, form: str | None, **options: Any) -> None:
+    """Score every emitter method against labels and SNR, as the BYOL paper's tables do.
+
+    The paper's rows take days without a GPU: try --encoder small-resnet --steps 200. Running the
+    same command again resumes it.
+    """
+    given = {key: value for key, value in options.items() if value is not None}
+    out = out or Path(f"{Path(recipe).stem}-comparison")
+    with resumable(), progress() as on_progress:
+        cells = uwasim_ssl.compare_emitter_methods(recipe, out, on_progress=on_progress, **given)
+    if form:
+        print_table(cells[0]._fields, cells, form)
+        return
+    for table in dict.fromkeys(cell.table for cell in cells):
+        rows: dict[str, dict[float, str]] = {}
+        for cell in (cell for cell in cells if cell.table == table):
+            rows.setdefault(cell.method, {})[cell.column] = cell.text
+        header = [table, *(f"{column:g}" for column in next(iter(rows.values())))]
+        print_table(header, [[name, *row.values()] for name, row in rows.items()], None)
+        click.echo()
+
+
+COMMANDS = (train, evaluate, predict, embed, compare)

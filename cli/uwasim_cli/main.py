@@ -10,7 +10,7 @@ import click
 
 from uwasim_cli import channel, datasets, learning, ocean
 
-_TRAIN_EXTRA = ("jinja2", "platformdirs", "safetensors", "sklearn", "torch")
+_TRAIN_EXTRA = ("jinja2", "platformdirs", "safetensors", "sklearn", "threadpoolctl", "torch")
 
 
 class _OneLineErrors(click.Group):
@@ -73,8 +73,6 @@ for command in (
     datasets.plot,
     *ocean.COMMANDS,
     *channel.COMMANDS,
-    learning.train,
-    learning.evaluate,
-    learning.predict,
+    *learning.COMMANDS,
 ):
     main.add_command(command)

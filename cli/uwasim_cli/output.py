@@ -32,7 +32,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]], form: str 
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerows([header, *([_inert(cell) for cell in row] for row in rows)])
     else:
-        lines = [[str(cell) for cell in row] for row in [header, *rows]]
+        lines = [["" if cell is None else str(cell) for cell in row] for row in [header, *rows]]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         for line in lines:
             click.echo("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -1,5 +1,6 @@
 """Draws each example's settings, which become the store's label columns."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from modsets.examples.splits import SPLITS, split_of
 from modsets.examples.streams import Streams
+from modsets.recipes.emitters import UNLABELLED
 from modsets.recipes.recipe import Recipe
 from modsets.recipes.values import NOISE_CLASS, NOISE_KINDS
 from uwasim.arrays import Floats, Integers
@@ -20,6 +22,7 @@ _KEYING = MODULATIONS | {NOISE_CLASS: MODULATIONS["bpsk"]}
 # Every column that a store may have, with its units. Text has none.
 UNITS = {
     "modulation": None,
+    "emitter": "1",
     "split": None,
     "snr_db": "dB",
     "center_hz": "Hz",
@@ -31,6 +34,7 @@ UNITS = {
     "phase_deg": "degree",
     "timing_symbols": "1",
     "payload_seed": "1",
+    "drive_db": "dB",
     "water_depth_m": "m",
     "source_depth_m": "m",
     "receiver_depth_m": "m",
@@ -64,7 +68,10 @@ def keying_columns(labels: Labels) -> dict[str, NDArray[Any]]:
 
 
 def draw_labels(recipe: Recipe, streams: Streams, start: int, stop: int) -> Labels:
-    """Draw the settings of a run of examples. Classes, then SNRs, take turns along the index."""
+    """Draw the settings of a run of examples.
+
+    Unlabelled ones come first. Then modulations, SNRs and emitters take turns along the index.
+    """
 
     def uniform(name: str) -> Floats:
         return streams.at(name, start, 1).random(stop - start)
@@ -76,16 +83,19 @@ def draw_labels(recipe: Recipe, streams: Streams, start: int, stop: int) -> Labe
     def choose(name: str, count: int) -> Integers:
         return (uniform(name) * count).astype(np.int64)
 
-    rest, modulation = np.divmod(np.arange(start, stop), len(recipe.modulations))
-    repeat, snr = np.divmod(rest, len(recipe.snr_db))
+    place = np.arange(start, stop) - recipe.unlabelled
+    rest, modulation = np.divmod(place, recipe.cells[0])
+    rest, snr = np.divmod(rest, recipe.cells[1])
+    repeat, emitter = np.divmod(rest, recipe.cells[2])
+    snr_db = np.array(recipe.snr_db)[snr] if recipe.snr_db else between("snr_range_db")
     is_fsk = np.array([_KEYING[name].is_fsk for name in recipe.modulations])[modulation]
     kinds = np.array([noise if noise in NOISE_KINDS else "recorded" for noise in recipe.noise])
     noise_kind = kinds[choose("noise", kinds.size)]
     fsk_index = np.array(recipe.fsk_index)[choose("fsk_index", len(recipe.fsk_index))]
     labels: Labels = {
         "modulation": np.array(recipe.modulations)[modulation],
-        "split": np.array(SPLITS)[split_of(recipe, repeat)],
-        "snr_db": np.where(noise_kind == "none", np.inf, np.array(recipe.snr_db)[snr]),
+        "split": np.array(SPLITS)[np.where(place < 0, 0, split_of(recipe, repeat))],
+        "snr_db": np.where(noise_kind == "none", np.inf, snr_db),
         "roll_off": np.where(is_fsk, np.nan, between("roll_off")),
         "fsk_index": np.where(is_fsk, fsk_index, np.nan),
         "phase_deg": 360 * uniform("phase_deg"),
@@ -93,26 +103,35 @@ def draw_labels(recipe: Recipe, streams: Streams, start: int, stop: int) -> Labe
         "payload_seed": choose("payload_seed", 2**53),
         "noise_kind": noise_kind,
     }
-    drawn = ["bandwidth_hz", "offset_hz", "water_depth_m", "range_m"]
+    labels |= {name: between(name) for name in ("bandwidth_hz", "offset_hz")}
+    labels["symbol_rate_hz"] = labels["bandwidth_hz"] / bandwidth_per_symbol_rate(
+        **keying_columns(labels)
+    )
+    if recipe.emitters:
+        labels["emitter"] = np.where(place < 0, UNLABELLED, np.array(recipe.emitters)[emitter])
+        labels["drive_db"] = between("drive_db")
+    if recipe.channel != "none":
+        labels |= _draw_sea(recipe, between)
+    if "impulsive" in kinds:
+        labels["impulsive_alpha"] = np.where(
+            noise_kind == "impulsive", between("impulsive_alpha"), np.nan
+        )
+    return labels
+
+
+def _draw_sea(recipe: Recipe, between: Callable[[str], Floats]) -> Labels:
+    drawn = ["water_depth_m", "range_m"]
     drawn += [name for name in UNITS if name.startswith(("seabed_", "closing_"))]
     if recipe.cast_path is None:
         drawn += ["temperature_c", "salinity_ppt"]
     if recipe.profile == "thermocline":
         drawn += [name for name in UNITS if name.startswith("thermocline_")]
-    labels |= {name: between(name) for name in drawn}
-
-    labels["symbol_rate_hz"] = labels["bandwidth_hz"] / bandwidth_per_symbol_rate(
-        **keying_columns(labels)
-    )
+    labels: Labels = {name: between(name) for name in drawn}
     for end in "source", "receiver":
         if getattr(recipe, f"{end}_depth_m") is None:
             labels[f"{end}_depth_m"] = between(f"{end}_depth_fraction") * labels["water_depth_m"]
         else:
             labels[f"{end}_depth_m"] = between(f"{end}_depth_m")
-    if "impulsive" in kinds:
-        labels["impulsive_alpha"] = np.where(
-            noise_kind == "impulsive", between("impulsive_alpha"), np.nan
-        )
     return labels
 
 

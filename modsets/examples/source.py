@@ -44,6 +44,7 @@ class Source:
                 raise ValueError(f"{error}, where the cast ends") from None
         self.recipe = recipe
         self.streams = Streams(recipe, self.seed)
+        self.fleet = recipe.fleet
 
         self.recorded: dict[int, RecordedNoise] = {}
         if recipe.noise_path is not None:

@@ -1,6 +1,9 @@
 """Random numbers that depend on an example's index, and not on what was drawn before it."""
 
 import hashlib
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +13,14 @@ from uwasim.arrays import Integers
 
 # These decide which split owns which words. Stores that differ in them get other streams, so a
 # channel that one trains on is never among the tests of another.
-LAYOUT_KEYS = ("modulations", "snr_db", "split_shares", "samples")
+_LAYOUT_KEYS = ("modulations", "snr_db", "split_shares", "samples")
+_EMITTER_LAYOUT_KEYS = ("emitters", "unlabelled")
+
+
+def layout_of(recipe: Mapping[str, Any]) -> list[Any]:
+    """Return those of a recipe's settings that, with the seed, choose its streams."""
+    keys = _LAYOUT_KEYS + (_EMITTER_LAYOUT_KEYS if recipe.get("emitters") else ())
+    return [recipe.get(key) for key in keys]
 
 
 class Streams:
@@ -18,7 +28,7 @@ class Streams:
 
     def __init__(self, recipe: Recipe, seed: int) -> None:
         self._seed = seed
-        self._layout = repr(tuple(getattr(recipe, key) for key in LAYOUT_KEYS))
+        self._layout = repr(tuple(layout_of(asdict(recipe))))
 
     def at(self, purpose: str, index: int, words: int) -> np.random.Generator:
         """Return a generator at the start of an example's run, which the next example's follows."""

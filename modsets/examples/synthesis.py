@@ -1,24 +1,23 @@
-"""Makes frames: modulate, propagate, add noise, scale to unit power."""
+"""Makes frames: modulate, impair, propagate, add noise, scale to unit power."""
 
 from itertools import groupby
 
 import numpy as np
 
+from modsets.examples.crossing import NoSea, Sea
 from modsets.examples.labels import Labels, draw_labels, keying_columns, without_unsent_signals
-from modsets.examples.seas import trace_examples
 from modsets.examples.source import Source
 from modsets.examples.splits import SPLITS
 from modsets.examples.streams import payload_bytes
+from modsets.examples.transmitters import Transmitters
 from modsets.recipes.values import NOISE_CLASS
 from uwasim.arrays import Samples, require_between
-from uwasim.channel.channels import Channels
 from uwasim.noise import synthetic
 from uwasim.noise.adding import scale_noise, scale_rows
 from uwasim.noise.snr import mean_power
 from uwasim.waveforms.modulation import Modulator, pulse_span_symbols
 
 MAX_SENT_SAMPLES = 1 << 22  # A frame and its echoes; also what is modulated at once.
-_MAX_LOSS_DB = 500  # Frames are float32 until they are scaled.
 
 
 class Batch:
@@ -32,21 +31,18 @@ class Batch:
         self._source, self._start = source, start
         recipe = source.recipe
         labels = self._labels = draw_labels(recipe, source.streams, start, stop)
-        paths = trace_examples(recipe, source.cast, labels)
-        power = np.bincount(paths.receiver, np.abs(paths.gain) ** 2, paths.receivers)
-        if power.min() < 10 ** (-_MAX_LOSS_DB / 10):
-            raise ValueError(
-                f"no sound at {recipe.carrier_hz:g} Hz reaches "
-                f"{labels['range_m'][power.argmin()]:.6g} m"
-            )
-        self._channels = Channels(
-            paths,
-            sample_rate_hz=recipe.sample_rate_hz,
-            carrier_hz=recipe.carrier_hz,
-            heard_start_s=0.0,
-            samples=recipe.samples,
-        )
-        longest = int(self._channels.sent_samples.max())
+        self._sea = (Sea if recipe.channel == "rays" else NoSea)(source, labels)
+        sent_samples, tuning_hz = self._sea.sent_samples, labels["offset_hz"]
+        carrier = {
+            "offset_cycles": tuning_hz / recipe.sample_rate_hz,
+            "phase_cycles": labels["phase_deg"] / 360,
+        }
+        self._transmitters = Transmitters(source, start, labels) if recipe.emitters else None
+        if self._transmitters:
+            sent_samples = self._transmitters.samples_needed(sent_samples)
+            tuning_hz = tuning_hz + self._transmitters.carrier_error_hz
+            carrier = dict.fromkeys(carrier, np.zeros(1))  # The emitter's oscillator gives both.
+        longest = int(sent_samples.max())
         require_between(1, MAX_SENT_SAMPLES, **{"a frame with its echoes, in samples,": longest})
         self._rows_at_once = MAX_SENT_SAMPLES // longest
         keying = keying_columns(labels)
@@ -54,19 +50,14 @@ class Batch:
         risen_symbols = pulse_span_symbols(is_fsk=keying["is_fsk"], shape=keying["shape"])
         self._modulator = Modulator(
             **keying,
+            **carrier,
             symbols_per_sample=labels["symbol_rate_hz"] / recipe.sample_rate_hz,
             start_symbols=labels["timing_symbols"] + risen_symbols,
-            offset_cycles=labels["offset_hz"] / recipe.sample_rate_hz,
-            phase_cycles=labels["phase_deg"] / 360,
-            samples=self._channels.sent_samples,
+            samples=sent_samples,
         )
-        doppler = labels["doppler"] = self._channels.mean_doppler
-        labels["center_hz"] = labels["offset_hz"] + doppler * (
-            recipe.carrier_hz + labels["offset_hz"]
-        )
-        labels["path_count"] = paths.counts
-        labels["delay_spread_s"] = paths.delay_spread_s
-        labels["transmission_loss_db"] = -10 * np.log10(power)
+        labels |= self._sea.labels
+        doppler = labels.get("doppler", 0)
+        labels["center_hz"] = tuning_hz + doppler * (recipe.carrier_hz + tuning_hz)
         self._recordings = [""] * (stop - start)
 
     def labels(self) -> Labels:
@@ -105,7 +96,10 @@ class Batch:
     def _received(self, first: int, stop: int) -> Samples:
         needed = int(self._modulator.symbols_needed[first:stop].max())
         symbols = payload_bytes(self._labels["payload_seed"][first:stop], needed)
-        return self._channels.apply(*self._modulator.apply(symbols, first=first), first=first)
+        sent = self._modulator.apply(symbols, first=first)
+        if self._transmitters:
+            sent = self._transmitters.apply(*sent, first=first, start_s=self._sea.sent_start_s)
+        return self._sea.apply(*sent, first=first)
 
     def _noise(self, first: int, stop: int) -> Samples:
         streams, samples = self._source.streams, self._source.recipe.samples

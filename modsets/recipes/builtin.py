@@ -1,5 +1,6 @@
 """The built-in recipes."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from modsets.recipes.recipe import Recipe
@@ -11,6 +12,22 @@ class BuiltIn(NamedTuple):
     summary: str
     recipe: Recipe
 
+
+_EMITTERS = Recipe(
+    name="emitters",
+    emitters=tuple(range(8)),
+    unlabelled=8000,
+    modulations=("qpsk",),
+    snr_db=None,
+    snr_range_db=(20, 30),
+    per_class=900,
+    split_shares=(4, 1, 4),
+    samples=8192,
+    offset_hz=(0, 0),
+    bandwidth_hz=(675, 675),
+    roll_off=(0.35, 0.35),
+    channel="none",
+)
 
 RECIPES = {
     entry.recipe.name: entry
@@ -54,6 +71,15 @@ RECIPES = {
                 modulations=(*MODULATIONS, NOISE_CLASS),
                 noise=("white", "impulsive"),
             ),
+        ),
+        BuiltIn("Eight transmitters of one model sending QPSK, with no channel", _EMITTERS),
+        BuiltIn(
+            "The same transmitters without their filters' ripple",
+            replace(_EMITTERS, name="emitters-subtle", ripple_spread=0),
+        ),
+        BuiltIn(
+            "The same transmitters, through a new harbour channel in each capture",
+            replace(_EMITTERS, name="emitters-underwater", channel="rays"),
         ),
     ]
 }

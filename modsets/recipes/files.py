@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from modsets.recipes.builtin import RECIPES
+from modsets.recipes.fields import SECTIONS
 from modsets.recipes.recipe import Recipe
 from modsets.recipes.values import NOISE_KINDS, PROFILE_KINDS, lower_case
 from uwasim.ocean.seabed import Seabed
@@ -24,7 +25,7 @@ _RIVALS = {
     f"{end}_depth_{one}": f"{end}_depth_{other}"
     for end in ("source", "receiver")
     for one, other in (("m", "fraction"), ("fraction", "m"))
-}
+} | {"snr_db": "snr_range_db", "snr_range_db": "snr_db"}
 
 
 def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
@@ -72,12 +73,15 @@ def recipe_toml(recipe: Recipe) -> str:
     lines = [
         "# Each example draws uniformly from a range, [low, high]. One number fixes the value."
     ]
+    sections: dict[str, list[str]] = {section: [] for section in SECTIONS}
+    section = SECTIONS[0]
     for setting in fields(recipe):
-        if section := setting.metadata["section"]:
-            lines += ["", f"# ---- {section} ----"]
+        section = setting.metadata["section"] or section
         value = getattr(recipe, setting.name)
         line = f"# {setting.name} =" if value is None else f"{setting.name} = {_toml(value)}"
-        lines.append(f"{line:<46}  # {setting.metadata['about']}")
+        sections[section].append(f"{line:<46}  # {setting.metadata['about']}")
+    for section, settings in sections.items():
+        lines += ["", f"# ---- {section} ----", *settings]
     return "\n".join(lines) + "\n"
 
 

@@ -1,12 +1,14 @@
 """The settings of a dataset."""
 
 import math
-from dataclasses import field, fields
-from typing import Annotated, Any, Literal
+from dataclasses import fields
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ConfigDict
+from pydantic import BeforeValidator
 from pydantic.dataclasses import dataclass
 
+from modsets.recipes.emitters import EmitterSettings
+from modsets.recipes.fields import CHECKED, setting
 from modsets.recipes.values import (
     NOISE_CLASS,
     NOISE_KINDS,
@@ -21,6 +23,7 @@ from modsets.recipes.values import (
 )
 from uwasim.arrays import require_between, require_positive
 from uwasim.baseband import require_band_fits
+from uwasim.emitter.device import Emitter
 from uwasim.noise.adding import SNR_LIMITS_DB
 from uwasim.noise.synthetic import ALPHA_LIMITS
 from uwasim.ocean import environment, seabed
@@ -31,109 +34,105 @@ MAX_EXAMPLES = 10**9
 _USABLE_BAND = 0.4  # Of the sample rate, each side of the carrier: where the channel is exact.
 _SLOWEST_SOUND_MPS = 1400
 _MIN_BINS_IN_BAND = 2
+_RAREST_DEVIATIONS = 7
 _MAX_SPEED_MPS = environment.MAX_CLOSING_SPEED_MPS
 
 
-def _setting(
-    default: Any, about: str, limits: tuple[float, float] | None = None, section: str = ""
-) -> Any:
-    """Declare a field. Its text becomes the comment in TOML, where a section starts a heading."""
-    return field(default=default, metadata={"about": about, "limits": limits, "section": section})
-
-
-@dataclass(
-    frozen=True, kw_only=True, slots=True, config=ConfigDict(extra="forbid", allow_inf_nan=False)
-)
-class Recipe:
+@dataclass(frozen=True, kw_only=True, slots=True, config=CHECKED)
+class Recipe(EmitterSettings):
     """Everything that decides a dataset but its seed. The defaults are the `harbour` recipe.
 
     `recipe_toml` explains each field. A pair is a range to draw from, and one number fixes it.
     """
 
-    name: str = _setting("harbour", "Recorded in the store.", section="Dataset")
-    modulations: Modulations = _setting(tuple(MODULATIONS), 'The classes; "noise" is no signal.')
-    snr_db: Grid = _setting(
+    name: str = setting("harbour", "Recorded in the store.", section="Dataset")
+    modulations: Modulations = setting(tuple(MODULATIONS), 'The classes; "noise" is no signal.')
+    snr_db: Grid | None = setting(
         tuple(map(float, range(-9, 10, 2))),
         'In-band SNRs: a list, or "START:STOP:STEP".',
         SNR_LIMITS_DB,
     )
-    per_class: int = _setting(100, "Examples of each class at each SNR.", (1, MAX_EXAMPLES))
-    split_shares: Numbers = _setting((7.0, 1.0, 2.0), "Train, validation and test.", (0, math.inf))
+    snr_range_db: Span | None = setting(None, "Or a range, which counts as one SNR.", SNR_LIMITS_DB)
+    per_class: int = setting(100, "Examples of each class at each SNR.", (1, MAX_EXAMPLES))
+    split_shares: Numbers = setting((7.0, 1.0, 2.0), "Train, validation and test.", (0, math.inf))
 
-    samples: int = _setting(32_768, "Length of a frame.", (16, 2**20), section="Signal")
-    sample_rate_hz: float = _setting(2000.0, "Of the complex baseband frames.", (1, 1e7))
-    carrier_hz: float = _setting(11_000.0, "The frequency that baseband is centred on.", (1, 1e7))
-    offset_hz: Span = _setting((-200.0, 200.0), "Of the sent band's centre from the carrier.")
-    bandwidth_hz: Span = _setting((500.0, 800.0), "The same for all classes; sets the symbol rate.")
-    roll_off: Span = _setting(
-        (1.0, 1.0), "Of the PSK pulse, a root raised cosine.", ROLL_OFF_LIMITS
-    )
-    fsk_index: Grid = _setting((1.0, 2.0), "A list to choose h from.", FSK_INDEX_LIMITS)
+    samples: int = setting(32_768, "Length of a frame.", (16, 2**20), section="Signal")
+    sample_rate_hz: float = setting(2000.0, "Of the complex baseband frames.", (1, 1e7))
+    carrier_hz: float = setting(11_000.0, "The frequency that baseband is centred on.", (1, 1e7))
+    offset_hz: Span = setting((-200.0, 200.0), "Of the sent band's centre from the carrier.")
+    bandwidth_hz: Span = setting((500.0, 800.0), "The same for all classes; sets the symbol rate.")
+    roll_off: Span = setting((1.0, 1.0), "Of the PSK pulse, a root raised cosine.", ROLL_OFF_LIMITS)
+    fsk_index: Grid = setting((1.0, 2.0), "A list to choose h from.", FSK_INDEX_LIMITS)
 
-    water_depth_m: Span = _setting(
+    water_depth_m: Span = setting(
         (9.0, 12.0), "Cut to the depth of a cast.", (0.1, 8000), section="Geometry"
     )
-    source_depth_m: Span | None = _setting((4.0, 6.0), "Give this or the fraction.", (0.001, 8000))
-    source_depth_fraction: Span | None = _setting(None, "Of the water's depth.", (0.001, 1))
-    receiver_depth_m: Span | None = _setting(
-        (4.0, 6.0), "Give this or the fraction.", (0.001, 8000)
-    )
-    receiver_depth_fraction: Span | None = _setting(None, "Of the water's depth.", (0.001, 1))
-    range_m: Span = _setting((40.0, 80.0), "Horizontal.", environment.RANGE_LIMITS_M)
+    source_depth_m: Span | None = setting((4.0, 6.0), "Give this or the fraction.", (0.001, 8000))
+    source_depth_fraction: Span | None = setting(None, "Of the water's depth.", (0.001, 1))
+    receiver_depth_m: Span | None = setting((4.0, 6.0), "Give this or the fraction.", (0.001, 8000))
+    receiver_depth_fraction: Span | None = setting(None, "Of the water's depth.", (0.001, 1))
+    range_m: Span = setting((40.0, 80.0), "Horizontal.", environment.RANGE_LIMITS_M)
 
-    profile: Profile = _setting(
+    profile: Profile = setting(
         "constant", '"constant", "thermocline" or the path of a cast.', section="Water"
     )
-    temperature_c: Span = _setting(
-        (8.0, 28.0), "At the surface.", MACKENZIE_LIMITS["temperature_c"]
-    )
-    salinity_ppt: Span = _setting(
+    temperature_c: Span = setting((8.0, 28.0), "At the surface.", MACKENZIE_LIMITS["temperature_c"])
+    salinity_ppt: Span = setting(
         (30.0, 36.0), "The same at all depths.", MACKENZIE_LIMITS["salinity_ppt"]
     )
-    thermocline_drop_c: Span = _setting((2.0, 10.0), "Cooling from its top to its bottom.")
-    thermocline_top_fraction: Span = _setting((0.1, 0.4), "Of the water's depth.", (0.001, 1))
-    thermocline_thickness_fraction: Span = _setting((0.1, 0.5), "Of the water's depth.", (0.001, 1))
+    thermocline_drop_c: Span = setting((2.0, 10.0), "Cooling from its top to its bottom.")
+    thermocline_top_fraction: Span = setting((0.1, 0.4), "Of the water's depth.", (0.001, 1))
+    thermocline_thickness_fraction: Span = setting((0.1, 0.5), "Of the water's depth.", (0.001, 1))
 
-    seabed_speed_mps: Span = _setting(
+    seabed_speed_mps: Span = setting(
         (1580.0, 1700.0),
         'Or set all three by name: seabed = "sand".',
         SPEED_LIMITS_MPS,
         section="Seabed",
     )
-    seabed_density_kg_m3: Span = _setting(
+    seabed_density_kg_m3: Span = setting(
         (1500.0, 1900.0), "Water is 1000.", seabed.DENSITY_LIMITS_KG_M3
     )
-    seabed_attenuation_db_per_wavelength: Span = _setting(
+    seabed_attenuation_db_per_wavelength: Span = setting(
         (0.8, 0.8), "Of compressional waves.", (0, seabed.MAX_ATTENUATION_DB_PER_WAVELENGTH)
     )
 
-    closing_speed_mps: Span = _setting((-1.0, 1.0), "At the start of a frame.", section="Channel")
-    closing_acceleration_mps2: Span = _setting((0.0, 0.0), "Growth of that speed.")
-    doppler: Annotated[Literal["common", "per-path"], BeforeValidator(lower_case)] = _setting(
+    channel: Annotated[Literal["rays", "none"], BeforeValidator(lower_case)] = setting(
+        "rays", '"rays", or "none" to leave out the sea and all motion.', section="Channel"
+    )
+    closing_speed_mps: Span = setting((-1.0, 1.0), "At the start of a frame.")
+    closing_acceleration_mps2: Span = setting((0.0, 0.0), "Growth of that speed.")
+    doppler: Annotated[Literal["common", "per-path"], BeforeValidator(lower_case)] = setting(
         "common", '"common" to all paths, or "per-path" by angle.'
     )
-    spreading_exponent: float | None = _setting(
+    spreading_exponent: float | None = setting(
         None, "Power falls as length^-k; unset, as ray tubes do.", (0, 4)
     )
-    dynamic_range_db: float = _setting(
+    dynamic_range_db: float = setting(
         30.0, "Paths this far below the strongest are kept.", (0.1, 100)
     )
 
-    noise: Noises = _setting(
+    noise: Noises = setting(
         ("white",),
         'To draw from: "white", "impulsive", "none", a path.',
         section="Noise",
     )
-    impulsive_alpha: Span = _setting(
+    impulsive_alpha: Span = setting(
         (1.5, 1.9), "2 is Gaussian; lower is more impulsive.", ALPHA_LIMITS
     )
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value, limits = getattr(self, setting.name), setting.metadata["limits"]
+        for field in fields(self):
+            value, limits = getattr(self, field.name), field.metadata["limits"]
             if limits and value is not None:
                 for number in value if isinstance(value, tuple) else [value]:
-                    require_between(*limits, **{setting.name: number})
+                    require_between(*limits, **{field.name: number})
+        if (self.snr_db is None) == (self.snr_range_db is None):
+            raise ValueError("give one of snr_db and snr_range_db")
+        if self.unlabelled and not self.emitters:
+            raise ValueError("unlabelled examples are of emitters, and this recipe has none")
+        if self.emitters and NOISE_CLASS in self.modulations:
+            raise ValueError('the class "noise" has no emitter; leave out one or the other')
         if self.examples > MAX_EXAMPLES:
             raise ValueError(
                 f"{self.examples:,} examples are more than the limit of {MAX_EXAMPLES:,}"
@@ -151,7 +150,17 @@ class Recipe:
 
     @property
     def examples(self) -> int:
-        return len(self.modulations) * len(self.snr_db) * self.per_class
+        return self.unlabelled + math.prod(self.cells) * self.per_class
+
+    @property
+    def cells(self) -> tuple[int, int, int]:
+        """How many modulations, SNRs and emitters take turns along a store."""
+        return len(self.modulations), len(self.snr_db or [0]), len(self.emitters or [0])
+
+    @property
+    def fleet(self) -> dict[int, Emitter]:
+        """The recipe's devices, by their numbers."""
+        return self.draw_devices(sample_rate_hz=self.sample_rate_hz, carrier_hz=self.carrier_hz)
 
     @property
     def cast_path(self) -> str | None:
@@ -176,8 +185,10 @@ class Recipe:
                 _MAX_SPEED_MPS,
                 **{"closing_speed_mps, all through a frame,": speed},
             )
-        low_hz = self.offset_hz[0] - self.bandwidth_hz[1] / 2
-        high_hz = self.offset_hz[1] + self.bandwidth_hz[1] / 2
+        reach_hz = self.bandwidth_hz[1] / 2
+        if self.emitters:
+            reach_hz += _RAREST_DEVIATIONS * (self.carrier_spread_hz + self.carrier_drift_hz)
+        low_hz, high_hz = self.offset_hz[0] - reach_hz, self.offset_hz[1] + reach_hz
         if self.carrier_hz + low_hz <= 0:
             raise ValueError(
                 f"the band reaches down to {self.carrier_hz + low_hz:g} Hz; raise carrier_hz"

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
+from uwasim.arrays import require_between
 from uwasim.waveforms.modulation import modulation_name
 
 MAX_GRID_POINTS = 10_000
@@ -99,6 +100,15 @@ def _modulation_names(names: tuple[str, ...]) -> tuple[str, ...]:
     )
 
 
+def _devices(value: Any) -> list[Any]:
+    """Read a count of devices, or a list of their numbers."""
+    numbers = _listed(value)
+    if isinstance(value, int) or (isinstance(value, str) and value.strip().isdigit()):
+        require_between(0, MAX_GRID_POINTS, **{"the count": int(value)})
+        return list(range(int(value)))
+    return numbers
+
+
 Span = Annotated[tuple[float, float], BeforeValidator(_two_ends), AfterValidator(_ordered)]
 """Each example draws uniformly between the ends."""
 
@@ -109,6 +119,11 @@ Modulations = Annotated[
     BeforeValidator(_listed),
     AfterValidator(_modulation_names),
     AfterValidator(_distinct),
+]
+Devices = Annotated[
+    tuple[int, ...],
+    BeforeValidator(_devices),
+    AfterValidator(lambda numbers: numbers and _distinct(numbers)),
 ]
 Noises = Annotated[tuple[str, ...], BeforeValidator(_noises), AfterValidator(_distinct)]
 Profile = Annotated[str, BeforeValidator(lambda value: _kind_or_path(value, PROFILE_KINDS))]

@@ -1,7 +1,11 @@
+from .comparison import compare_emitter_methods as compare_emitter_methods
 from .evaluation import evaluate as evaluate
+from .prediction import embed as embed
 from .prediction import predict as predict
 from .reports.page import write_report as write_report
 from .runs import Run as Run
 from .runs import load_run as load_run
-from .tasks import train_detector as train_detector
-from .tasks import train_modulation as train_modulation
+from .tasks.emitter import train_emitter as train_emitter
+from .tasks.identifying import CollapseError as CollapseError
+from .tasks.modulation import train_detector as train_detector
+from .tasks.modulation import train_modulation as train_modulation

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from modsets.examples.splits import SPLITS
-from modsets.examples.streams import LAYOUT_KEYS
+from modsets.examples.streams import layout_of
 from uwasim_ssl.labels import labelled_rows, task_classes
 from uwasim_ssl.reports import metrics
-from uwasim_ssl.runs import DETECTOR, Run, load_run
+from uwasim_ssl.runs import DETECTOR, EMITTER, Run, load_run
 from uwasim_ssl.training.examples import Examples, Progress, Store, no_progress
 
 _MAX_PCA_POINTS = 3000
@@ -26,13 +26,15 @@ def evaluate(
     """Return a run's scores as JSON, which `write_report` turns into a page.
 
     `split` may be "all" for a store that shares no example with the one that was trained on.
+    Emitters that the run does not know are scored apart, on whether it tells that they are new.
     """
     split = split.strip().lower()
     if split not in (*SPLITS, "all"):
         raise ValueError(f"unknown split {split!r}; choose from {', '.join(SPLITS)}, all")
     model, data = load_run(run, device=device), Store(store)
     model.require_frames(data.path, samples=data.samples, sample_rate_hz=data.sample_rate_hz)
-    if unknown := [name for name in task_classes(model.task, data) if name not in model.classes]:
+    unknown = [name for name in task_classes(model.task, data) if name not in model.classes]
+    if unknown and model.task != EMITTER:
         raise ValueError(
             f"{data.path} has {', '.join(unknown)}, but {model.path} knows only "
             f"{', '.join(model.classes)}"
@@ -45,33 +47,50 @@ def evaluate(
     if (
         split == "all"
         and seed == trained["seed"]
-        and all(recipe[key] == trained["recipe"][key] for key in LAYOUT_KEYS)
+        and layout_of(recipe) == layout_of(trained["recipe"])
     ):
         raise ValueError(
             f"{data.path} shares examples with the training store; use its "
             "test split or another seed"
         )
-    rows, labels = labelled_rows(model.task, data, model.classes, split)
+    if model.task == EMITTER and recipe.get("fleet_seed") != trained["recipe"].get("fleet_seed"):
+        raise ValueError(
+            f"{data.path} has another fleet_seed, so its emitters are not those of {model.path}"
+        )
+    rows, labels = labelled_rows(model.task, data, model.classes + unknown, split)
+    known = labels < len(model.classes)
+    if not known.any():
+        raise ValueError(f"{data.path} has none of the emitters that {model.path} knows")
 
     examples = Examples(data, rows, model.encoder.view)
     examples.prepare("features", on_progress)
     drawn = np.zeros(rows.size, bool)
     drawn[np.random.default_rng(0).permutation(rows.size)[:_MAX_PCA_POINTS]] = True
     chances, embeddings = np.empty((rows.size, len(model.classes)), np.float32), []
+    drawn &= known
+    novelty = np.zeros(rows.size, np.float32)
     on_progress("frames", 0, rows.size)
     for block in examples.blocks:
-        embedded, chances[block] = model.infer(examples.read(block))
+        view = examples.read(block)
+        embedded, chances[block] = model.infer(view)
+        if unknown:
+            novelty[block] = model.embed(view)[1]
         embeddings.append(embedded[drawn[block]])
         on_progress("frames", block.stop, rows.size)
 
-    snr_db = data.column("snr_db")[rows]
+    snr_db = metrics.snr_groups(data.column("snr_db")[rows])
     if model.task == DETECTOR:
         noise, signal = np.log(np.maximum(chances, 1e-38)).T
         scores = metrics.detector_metrics(
             labels == 1, signal - noise, snr_db, data.column("noise_kind")[rows]
         )
     else:
-        scores = metrics.classifier_metrics(model.classes, labels, chances.argmax(axis=1), snr_db)
+        guesses = chances.argmax(axis=1)
+        scores = metrics.classifier_metrics(
+            model.classes, labels[known], guesses[known], snr_db[known]
+        )
+        if not known.all():
+            scores["unknown"] = {"emitters": unknown} | metrics.novelty_metrics(~known, novelty)
     return {
         "task": model.task,
         "classes": model.classes,

@@ -4,7 +4,7 @@ import numpy as np
 
 from modsets.recipes.values import NOISE_CLASS
 from uwasim.arrays import Integers
-from uwasim_ssl.runs import DETECTOR
+from uwasim_ssl.runs import DETECTOR, EMITTER
 from uwasim_ssl.training.examples import Store
 
 SIGNAL_CLASS = "signal"
@@ -13,6 +13,10 @@ DETECTOR_CLASSES = [NOISE_CLASS, SIGNAL_CLASS]
 
 def task_classes(task: str, store: Store) -> list[str]:
     """Return the classes that a store offers a task."""
+    if task == EMITTER:
+        if "emitter" not in store.dataset:
+            raise ValueError(f"{store.path} has no emitters; see the emitters recipe")
+        return [str(number) for number in np.unique(store.column("emitter")) if number >= 0]
     names = store.dataset.attrs["recipe"]["modulations"]
     signals = [name for name in names if name != NOISE_CLASS]
     if task != DETECTOR:
@@ -30,13 +34,13 @@ def labelled_rows(
     task: str, store: Store, classes: list[str], split: str
 ) -> tuple[Integers, Integers]:
     """Return the rows of a split, or of `all`, that a task uses, and their class indices."""
-    modulation = store.column("modulation")
+    names = store.column("emitter").astype(str) if task == EMITTER else store.column("modulation")
     if task == DETECTOR:
-        labels = (modulation != NOISE_CLASS).astype(np.int64)
+        labels = (names != NOISE_CLASS).astype(np.int64)
     else:
         labels = np.full(store.size, -1)
         for index, name in enumerate(classes):
-            labels[modulation == name] = index
+            labels[names == name] = index
     rows = np.flatnonzero((labels >= 0) & ((store.column("split") == split) | (split == "all")))
     if not rows.size:
         raise ValueError(

@@ -11,15 +11,22 @@ from numpy.typing import NDArray
 from modsets.recipes.values import NOISE_CLASS
 from modsets.workers import default_workers, run_tasks
 from uwasim.arrays import Integers, Samples, Singles
-from uwasim_ssl.frontend.views import view_of
+from uwasim_ssl.frontend.views import one_blas_thread, view_of
 from uwasim_ssl.labels import SIGNAL_CLASS
 from uwasim_ssl.runs import DETECTOR, MODULATION, Run, load_run
 from uwasim_ssl.training.examples import Progress, Store, block_positions, no_progress
+
+UNKNOWN = "unknown"
 
 
 class Predictions(NamedTuple):
     label: NDArray[np.str_]
     probability: Singles
+
+
+class Embeddings(NamedTuple):
+    embedding: Singles
+    novelty: Singles
 
 
 class _Frames(NamedTuple):
@@ -35,6 +42,7 @@ def predict(
     frames: NDArray[Any] | str | PathLike[str],
     *,
     detector: Run | str | PathLike[str] | None = None,
+    unknown: bool = False,
     device: str | None = None,
     on_progress: Progress = no_progress,
 ) -> Predictions:
@@ -47,6 +55,9 @@ def predict(
     detector
         Frames that this run calls noise are labelled so and go no further. The probability of any
         other label is then that of a signal times that of its class.
+    unknown
+        Have an emitter run answer "unknown", with a probability of NaN, for frames whose novelty
+        (see `embed`) is over one. That is so for 1% of the known emitters' frames.
     """
     model = load_run(run, device=device)
     gate = None if detector is None else load_run(detector, device=device)
@@ -55,45 +66,84 @@ def predict(
             f"a detector goes before a modulation run, but {gate.path} is a {gate.task} run "
             f"and {model.path} a {model.task} run"
         )
-    source = _open(frames)
-    model.require_frames(source.name, samples=source.samples, sample_rate_hz=source.sample_rate_hz)
+    source = _open(frames, model)
     if gate:
         gate.require_frames(
             model.path, samples=source.samples, sample_rate_hz=model.record["sample_rate_hz"]
         )
 
-    names = np.array([*model.classes, NOISE_CLASS])
+    names = np.array([*model.classes, UNKNOWN, NOISE_CLASS])
     choice, probability = np.full(source.size, len(names) - 1), np.ones(source.size, np.float32)
-    blocks = block_positions(np.arange(source.size), source.samples)
 
-    def label_block(index: int, advance: Callable[[int], None]) -> None:
-        rows = np.arange(blocks[index].start, blocks[index].stop)
-        samples = source.read(rows)
+    def label_block(rows: Integers, samples: Samples) -> None:
         if gate:
-            chances = _probabilities(gate, samples, rows)
+            chances = gate.infer(view_of(gate.encoder.view, samples, rows))[1]
             probability[rows] = chances.max(axis=1)
             passed = chances.argmax(axis=1) == gate.classes.index(SIGNAL_CLASS)
             rows, samples = rows[passed], samples[passed]
         if rows.size:
-            chances = _probabilities(model, samples, rows)
+            view = view_of(model.encoder.view, samples, rows)
+            chances = model.infer(view)[1]
             choice[rows] = chances.argmax(axis=1)
             probability[rows] *= chances.max(axis=1)
-        advance(blocks[index].stop - blocks[index].start)
+            if unknown:
+                strange = rows[model.embed(view)[1] > 1]
+                choice[strange], probability[strange] = len(names) - 2, np.nan
 
-    run_tasks(
-        label_block,
-        range(len(blocks)),
-        workers=1 if model.encoder.large else default_workers(),  # Large networks use every core.
-        on_progress=lambda done: on_progress("frames", done, source.size),
-    )
+    _for_each_block(label_block, source, model, on_progress)
     return Predictions(names[choice], probability)
 
 
-def _probabilities(run: Run, samples: Samples, rows: Integers) -> Singles:
-    return run.infer(view_of(run.encoder.view, samples, rows))[1]
+def embed(
+    run: Run | str | PathLike[str],
+    frames: NDArray[Any] | str | PathLike[str],
+    *,
+    device: str | None = None,
+    on_progress: Progress = no_progress,
+) -> Embeddings:
+    """Return each frame's embedding by an emitter run's pretrained encoder, and its novelty.
+
+    Novelty is the Mahalanobis distance to the nearest known emitter. It is under one for 99% of
+    the known emitters' validation frames.
+    """
+    model = load_run(run, device=device)
+    source = _open(frames, model)
+    parts = {}
+
+    def embed_block(rows: Integers, samples: Samples) -> None:
+        parts[rows[0]] = model.embed(view_of(model.encoder.view, samples, rows))
+
+    _for_each_block(embed_block, source, model, on_progress)
+    ordered = (parts[first] for first in sorted(parts))
+    return Embeddings(*map(np.concatenate, zip(*ordered, strict=True)))
 
 
-def _open(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
+def _for_each_block(
+    work: Callable[[Integers, Samples], None], source: _Frames, model: Run, on_progress: Progress
+) -> None:
+    blocks = block_positions(np.arange(source.size), source.samples)
+
+    def task(index: int, advance: Callable[[int], None]) -> None:
+        rows = np.arange(blocks[index].start, blocks[index].stop)
+        work(rows, source.read(rows))
+        advance(rows.size)
+
+    with one_blas_thread():
+        run_tasks(
+            task,
+            range(len(blocks)),
+            workers=1 if model.encoder.large else default_workers(),  # Those use every core.
+            on_progress=lambda done: on_progress("frames", done, source.size),
+        )
+
+
+def _open(frames: NDArray[Any] | str | PathLike[str], model: Run) -> _Frames:
+    source = _frames_of(frames)
+    model.require_frames(source.name, samples=source.samples, sample_rate_hz=source.sample_rate_hz)
+    return source
+
+
+def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
     if not isinstance(frames, str | PathLike):
         name, array = "the array", np.asarray(frames)
     elif not Path(frames).is_file():

@@ -15,11 +15,12 @@ from modsets.store.manifest import GENERATOR, read_json
 from uwasim.arrays import Singles
 from uwasim_ssl.hardware import Hardware, choose_hardware
 from uwasim_ssl.models.catalogue import ENCODERS, Classifier, Encoder
+from uwasim_ssl.models.identifier import Identifier
 from uwasim_ssl.training.checkpoint import on_cpu
 
 FORMAT_VERSION = 1
 RECORD, WEIGHTS, CHECKPOINT = "run.json", "weights.safetensors", "checkpoint"
-DETECTOR, MODULATION = "detector", "modulation"
+DETECTOR, MODULATION, EMITTER = "detector", "modulation", "emitter"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
@@ -60,16 +61,24 @@ class Run:
     @torch.no_grad()
     def infer(self, view: Singles) -> tuple[Singles, Singles]:
         """Return the embeddings and class probabilities of frames under the encoder's view."""
-        size = self.encoder.batch_size
-        parts = [
-            self.hardware.run(self.model, view[first : first + size])
-            for first in range(0, len(view), size)
-        ]
-        embeddings = torch.cat(parts)
+        embeddings = self._outputs(self.model, view)
         probabilities = self.model.head(embeddings).softmax(dim=1)
         if not probabilities.isfinite().all():
             raise ValueError(f"{self.path} gives no finite answer for some of these frames")
         return embeddings.cpu().numpy(), probabilities.cpu().numpy()
+
+    @torch.no_grad()
+    def embed(self, view: Singles) -> tuple[Singles, Singles]:
+        """Return an emitter run's pretrained embeddings of frames, and their novelty."""
+        if not isinstance(self.model, Identifier):
+            raise ValueError(f"{self.path} is a {self.task} run, and only emitter runs can do this")
+        embeddings = self._outputs(self.model.pretrained, view)
+        return embeddings.cpu().numpy(), self.model.novelty(embeddings).cpu().numpy()
+
+    def _outputs(self, module: torch.nn.Module, view: Singles) -> torch.Tensor:
+        size = self.encoder.batch_size
+        firsts = range(0, len(view), size)
+        return torch.cat([self.hardware.run(module, view[n : n + size]) for n in firsts])
 
 
 def load_run(path: Run | str | PathLike[str], *, device: str | None = None) -> Run:
@@ -97,7 +106,7 @@ def load_run(path: Run | str | PathLike[str], *, device: str | None = None) -> R
 
     encoder = ENCODERS[record["settings"]["encoder"]]
     with torch.device("meta"):
-        model = Classifier(
+        model = (Identifier if record["task"] == EMITTER else Classifier)(
             encoder, method=record["settings"]["method"], classes=len(record["classes"])
         )
     model.load_state_dict(safetensors.torch.load(weights), assign=True)

@@ -28,6 +28,7 @@ class Captures(NamedTuple):
 
     start_s: Floats
     carrier_offset_hz: Floats
+    phase_cycles: Floats  # Of the oscillator, at the first sample.
     clock_offset_ppm: Floats
     rngs: Sequence[np.random.Generator]
 
@@ -48,7 +49,7 @@ def impair(
         padded = _amplified(emitter, padded, sample_rate_hz)
     if captures.clock_offset_ppm.any():
         padded = _reclocked(padded, captures.clock_offset_ppm, sample_rate_hz)
-    if emitter.linewidth_hz or captures.carrier_offset_hz.any():
+    if emitter.linewidth_hz or captures.carrier_offset_hz.any() or captures.phase_cycles.any():
         _mix(emitter, padded, count, captures, sample_rate_hz)
     if emitter.turn_on:
         time_s = captures.start_s[:, None] + np.arange(count) / sample_rate_hz
@@ -146,20 +147,26 @@ def _mix(
     size = whole_blocks(count)
     # The phase's variance grows by 2 pi linewidth a second. Each part of the noise has half a unit.
     step_cycles = math.sqrt(emitter.linewidth_hz / (math.pi * sample_rate_hz))
-    for row, offset_hz, rng in zip(padded, captures.carrier_offset_hz, captures.rngs, strict=True):
+    for index, rng in enumerate(captures.rngs):
         steps = white_noise(rng, size // 2) if step_cycles else np.zeros(size // 2, np.complex64)
         walk = np.ascontiguousarray(steps).view(np.float32)
-        _rotate(row, offset_hz / sample_rate_hz, step_cycles, walk, np.empty_like(walk))
+        ramp = captures.phase_cycles[index], captures.carrier_offset_hz[index] / sample_rate_hz
+        _rotate(padded[index], *ramp, step_cycles, walk, np.empty_like(walk))
 
 
 @kernel
 def _rotate(
-    row: Samples, offset_cycles: float, step_cycles: float, steps: Singles, sines: Singles
+    row: Samples,
+    phase_cycles: float,
+    offset_cycles: float,
+    step_cycles: float,
+    steps: Singles,
+    sines: Singles,
 ) -> None:
     """Turn a row by a ramp and a random walk. `steps` and `sines` are used up as scratch."""
     walked = 0.0
     for n in range(steps.size):
-        cycles = offset_cycles * n + step_cycles * walked
+        cycles = phase_cycles + offset_cycles * n + step_cycles * walked
         walked += steps[n]
         steps[n] = cycles - np.rint(cycles)
     for n in range(0, steps.size, WIDTH):

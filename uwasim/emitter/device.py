@@ -124,7 +124,7 @@ class Emitter:
         if abs(offset_hz[0]) > 0.05 * rate_hz and signal.samples.any():
             low_hz, high_hz = occupied_band_hz(signal) + offset_hz
             require_band_fits(low_hz, high_hz, sample_rate_hz=rate_hz)
-        captures = Captures(np.array([signal.start_s]), offset_hz, clock_ppm, [rng])
+        captures = Captures(np.array([signal.start_s]), offset_hz, np.zeros(1), clock_ppm, [rng])
         sent = impair(
             self,
             signal.samples[None],

@@ -66,10 +66,17 @@ class _Profile:
         return np.asarray((peak + fraction) / size)
 
 
-def find_cycles(band: Band) -> Cycles:
-    frames, size = band.filtered(), band.spectrum.shape[1]
-    rate_lags, square_lags = (4, 4) if size > _LONG_FRAME else (8, 16)
+class Rate(NamedTuple):
+    cycles: Floats  # Symbols a sample.
+    profile: _Profile
+    envelope: Singles  # The spectrum of the power alone.
+    plausible: NDArray[np.bool_]
 
+
+def find_rate(band: Band, frames: Samples) -> Rate:
+    """Find the symbol rate of the band's filtered frames."""
+    size = frames.shape[1]
+    rate_lags = 4 if size > _LONG_FRAME else 8
     conjugate = frames.conj()
     envelope = _product_power(frames, conjugate, 0)[:, : size // 2]
     total = envelope.copy()
@@ -84,6 +91,13 @@ def find_cycles(band: Band) -> Cycles:
         rates.position(2 * MAX_RATE_CYCLES) / 2, _MIN_RATE_CYCLES, MAX_RATE_CYCLES
     )
 
+    return Rate(rate_cycles, rates, envelope, plausible)
+
+
+def find_cycles(band: Band) -> Cycles:
+    frames = band.filtered()
+    rate_cycles, rates, envelope, plausible = find_rate(band, frames)
+    square_lags = 4 if frames.shape[1] > _LONG_FRAME else 16
     square = _product_power(frames, frames, 0)
     total = square / np.float32(2)  # Every other lag stands for its negative too.
     for lag in range(1, square_lags):

@@ -1,12 +1,16 @@
 """The views by name, and the checks on frames that all of them share."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import cast
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from uwasim.arrays import Integers, Samples, Singles
 from uwasim.noise.snr import mean_power
 from uwasim_ssl.frontend import blind, images, lasting
+from uwasim_ssl.frontend.emitters import fingerprint, statistics
 
 MIN_SAMPLES = 512
 RAW = "iq"
@@ -25,7 +29,14 @@ VIEWS: dict[str, Callable[[Samples], Singles]] = {
     "three-channel": images.three_channel_view,
     "grey": images.grey_view,
     "domains": images.domains_view,
+    "fingerprint": fingerprint.fingerprint_view,
+    "statistics": statistics.statistics_view,
 }
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For while views are computed on several threads: their small products gain nothing more."""
+    return cast(AbstractContextManager[object], threadpool_limits(1, user_api="blas"))
 
 
 def require_long_enough(samples: int) -> None:

@@ -2,14 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from torch import Tensor, nn
 
 from uwasim_ssl.frontend.views import RAW
-from uwasim_ssl.models import comparisons, spectral
+from uwasim_ssl.models import comparisons, fingerprints, spectral
 from uwasim_ssl.models.resnet import ResNet, resnet50
 
 SUPCON, CROSS_ENTROPY = METHODS = "supcon", "cross-entropy"
+BYOL, MOCO, AUGMENTED, PLAIN, UNTRAINED, CLASSICAL = EMITTER_METHODS = (
+    "byol",
+    "moco",
+    "augmented",
+    "plain",
+    "untrained",
+    "classical",
+)
+_SMALL_STAGES = (24, 1), (32, 1), (48, 1), (64, 1), (64, 1)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -18,12 +28,13 @@ class Encoder:
     build: Callable[[], nn.Module]
     features: int
     method: str = CROSS_ENTROPY
-    epochs: int = 30
+    epochs: int | None = 30  # With None, enough for a fixed number of steps.
     batch_size: int = 64
     learning_rate: float = 1e-3
     weight_decay: float = 0.05
     stepped: bool = False  # The paper's schedule: a tenth of the rate after each 30% of the run.
     large: bool = True  # Enough arithmetic for 16-bit numbers to pay on a CPU.
+    classical: Callable[[], fingerprints.Classical] | None = None
 
 
 DETECTORS = {
@@ -62,9 +73,7 @@ CLASSIFIERS = {
     ),
     "iq-resnet": Encoder(
         view=RAW,
-        build=lambda: ResNet(
-            axes=1, inputs=2, stages=[(24, 1), (32, 1), (48, 1), (64, 1), (64, 1)]
-        ),
+        build=lambda: ResNet(axes=1, inputs=2, stages=_SMALL_STAGES),
         features=64,
         learning_rate=5e-3,
     ),
@@ -91,7 +100,42 @@ CLASSIFIERS = {
     ),
 }
 
-ENCODERS = DETECTORS | CLASSIFIERS
+_on_front_end = partial(
+    Encoder,
+    features=fingerprints.FEATURES,
+    method=BYOL,
+    epochs=None,
+    batch_size=128,
+    learning_rate=3e-3,
+    large=False,
+)
+_as_in_paper = partial(
+    Encoder, view=RAW, method=BYOL, epochs=1000, batch_size=64, learning_rate=1e-4, weight_decay=0
+)
+
+IDENTIFIERS = {
+    name: _on_front_end(
+        view="fingerprint",
+        build=partial(fingerprints.ResidualEncoder, echoes=echoes),
+        classical=partial(fingerprints.FittedFlaws, echoes=echoes),
+    )
+    for name, echoes in [("residual", True), ("residual-multipath", False)]
+} | {
+    "general": _on_front_end(
+        view="statistics",
+        build=fingerprints.general_encoder,
+        classical=fingerprints.MeanStatistics,
+    ),
+    "resnet18": _as_in_paper(
+        build=lambda: fingerprints.StandardisedResNet([(64, 2), (128, 2), (256, 2), (512, 2)]),
+        features=512,
+    ),
+    "small-resnet": _as_in_paper(
+        build=lambda: fingerprints.StandardisedResNet(_SMALL_STAGES), features=64
+    ),
+}
+
+ENCODERS = DETECTORS | CLASSIFIERS | IDENTIFIERS
 
 
 class Classifier(nn.Module):

@@ -11,6 +11,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 from uwasim.arrays import Floats, Integers, Singles
 
 _MAX_CURVE_POINTS = 400
+_SNR_BINS = 12
 
 
 def proportion(hits: NDArray[np.bool_]) -> dict[str, Any]:
@@ -27,6 +28,24 @@ def proportion(hits: NDArray[np.bool_]) -> dict[str, Any]:
 def snr_label(snr_db: float) -> float | None:
     """JSON has no infinity, so a frame without noise or without a signal has no SNR."""
     return float(snr_db) if np.isfinite(snr_db) else None
+
+
+def snr_groups(snr_db: Floats) -> Floats:
+    """Return SNRs as they are if frames share them, and otherwise the middles of their bins."""
+    finite = snr_db[np.isfinite(snr_db)]
+    distinct = np.unique(finite).size
+    if distinct <= 1 or distinct <= finite.size / 2:
+        return snr_db
+    step_db = 2 * np.ceil(np.ptp(finite) / (2 * _SNR_BINS))
+    return np.asarray((np.floor(snr_db / step_db) + 0.5) * step_db)
+
+
+def novelty_metrics(is_new: NDArray[np.bool_], novelty: Singles) -> dict[str, Any]:
+    return {
+        "area_under_roc": float(roc_auc_score(is_new, novelty)),
+        "found": proportion(novelty[is_new] > 1),
+        "false_alarm": proportion(novelty[~is_new] > 1),
+    }
 
 
 def classifier_metrics(

@@ -30,7 +30,7 @@ class Batches:
     ) -> None:
         self._read, self._blocks, self.labels, self._fetch = read, blocks, labels, fetch
         first = read(blocks[0])[0]
-        self._shape = first.shape
+        self._shape, self.example_bytes = first.shape, first.nbytes
         self._buffer_rows = max(
             BUFFER_BYTES // first.nbytes, *(block.stop - block.start for block in blocks)
         )
@@ -40,8 +40,35 @@ class Batches:
             for block in blocks:
                 self._inputs[block] = read(block)
 
+    @classmethod
+    def of(cls, inputs: Singles, labels: Integers) -> "Batches":
+        return cls(inputs.__getitem__, [slice(0, len(inputs))], labels)
+
     def __len__(self) -> int:
         return self.labels.size
+
+    def take(self, positions: Integers, labels: Integers) -> "Batches":
+        """Return the examples at increasing positions, under other labels."""
+        sources: dict[int, slice] = {}
+        blocks = []
+        for source in self._blocks:
+            start, stop = np.searchsorted(positions, [source.start, source.stop]).tolist()
+            if stop > start:
+                sources[start] = source
+                blocks.append(slice(start, stop))
+
+        def read(block: slice) -> Singles:
+            if self._inputs is not None:
+                return self._inputs[positions[block]]
+            source = sources[block.start]
+            return np.asarray(self._read(source)[positions[block] - source.start])
+
+        return Batches(read, blocks, labels, lambda block: self._fetch(sources[block.start]))
+
+    def sample(self, count: int) -> "Batches":
+        """Return at most this many examples, the same ones each time, from all over."""
+        positions = np.sort(np.random.default_rng(0).permutation(len(self))[:count])
+        return self.take(positions, self.labels[positions])
 
     def in_order(self, size: int) -> Iterator[Batch]:
         """Yield every example, in batches of at most this size."""

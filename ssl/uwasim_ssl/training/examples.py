@@ -20,6 +20,7 @@ from modsets.workers import default_workers, run_tasks
 from uwasim.arrays import Integers, Samples, Singles
 from uwasim_ssl.frontend import views
 
+PathName = str | PathLike[str]
 Progress = Callable[[str, int, int], None]
 """Called with the name of a step, how much of it is done, and its total."""
 
@@ -39,6 +40,9 @@ class Store:
         self.size, self.samples = self.dataset.iq.shape
         self.digest = hashlib.sha256((self.path / MANIFEST).read_bytes()).hexdigest()
         self._frames = self.dataset.iq.variable
+        self.identity = {"sha256": self.digest} | {
+            key: self.dataset.attrs[key] for key in ("seed", "recipe")
+        }
 
     def column(self, name: str) -> NDArray[Any]:
         return np.asarray(self.dataset[name].values)
@@ -97,12 +101,13 @@ class Examples:
         ]
         if missing:
             total = sum(block.stop - block.start for block in missing)
-            run_tasks(
-                lambda index, advance: advance(len(self.read(missing[index]))),
-                range(len(missing)),
-                workers=default_workers(),
-                on_progress=lambda done: on_progress(step, done, total),
-            )
+            with views.one_blas_thread():
+                run_tasks(
+                    lambda index, advance: advance(len(self.read(missing[index]))),
+                    range(len(missing)),
+                    workers=default_workers(),
+                    on_progress=lambda done: on_progress(step, done, total),
+                )
 
     def _compute(self, rows: Integers) -> Singles:
         return views.view_of(self._view, self._store.frames(rows), rows)
@@ -113,5 +118,5 @@ class Examples:
 
 @cache
 def _front_end_digest() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(views.__file__).parent.glob("*.py")))
+    sources = (path.read_bytes() for path in sorted(Path(views.__file__).parent.rglob("*.py")))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:12]

@@ -1,5 +1,6 @@
 """How a model is trained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from uwasim.arrays import require_between, require_positive
@@ -19,9 +20,17 @@ class Settings:
     shuffle_labels: bool
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class EmitterSettings(Settings):
+    labels_per_class: int | None
+    steps: int | None
+    pretrained: str | None  # The checksum of the run that gave the encoder.
+
+
 def choose_settings(
     encoders: dict[str, Encoder],
     *,
+    methods: Sequence[str] = METHODS,
     encoder: str | None = None,
     method: str | None = None,
     seed: int = 0,
@@ -33,11 +42,11 @@ def choose_settings(
     shuffle_labels: bool = False,
 ) -> Settings:
     """Check what was asked for, and fill in the rest from the encoder; the first is the default."""
-    name = _one_of("encoder", encoder, list(encoders))
+    name = one_of("encoder", encoder, list(encoders))
     usual = encoders[name]
     settings = Settings(
         encoder=name,
-        method=usual.method if method is None else _one_of("method", method, list(METHODS)),
+        method=usual.method if method is None else one_of("method", method, list(methods)),
         seed=seed,
         epochs=usual.epochs if epochs is None and minutes is None else epochs,
         minutes=minutes,
@@ -54,7 +63,7 @@ def choose_settings(
     return settings
 
 
-def _one_of(what: str, given: str | None, choices: list[str]) -> str:
+def one_of(what: str, given: str | None, choices: list[str]) -> str:
     name = choices[0] if given is None else given.strip().lower().replace("_", "-")
     if name not in choices:
         raise ValueError(f"unknown {what} {given!r}; choose from {', '.join(choices)}")

@@ -22,15 +22,20 @@ from uwasim_ssl.training.checkpoint import (
     save_checkpoint,
 )
 from uwasim_ssl.training.examples import Progress
+from uwasim_ssl.training.schedules import Schedule, cosine
 
 CHECKPOINT_EVERY_S = 10.0  # Longer for a large model, so that saving takes 5% at most.
-_WARM_UP = 0.05
+_CHECKS = 10  # Of a stage that keeps its last weights.
 _MAX_GRADIENT_NORM = 5.0
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Stage:
-    """One module, trained on one loss of its outputs and the labels."""
+    """One module, trained on one loss of its outputs and the labels.
+
+    It ends as it was at its lowest loss on the validation split, or with `keep_last` as it is.
+    `check` is called with the share done at each validation, and adds its figures to the history.
+    """
 
     name: str
     module: nn.Module
@@ -41,8 +46,12 @@ class Stage:
     batch_size: int
     learning_rate: float
     weight_decay: float = 0.0
-    stepped: bool = False
+    schedule: Schedule = cosine
     seconds: float | None = None
+    steps: int | None = None
+    keep_last: bool = False
+    after_step: Callable[[], None] = lambda: None
+    check: Callable[[float], dict[str, float]] = lambda share: {}
 
 
 @dataclass(slots=True)
@@ -77,19 +86,25 @@ class Trainer:
             model.load_state_dict(self._resumed.groups["model"])
             self.finished = self._resumed.facts["finished"]
 
+    @property
+    def is_under_way(self) -> bool:
+        """Whether the next stage to be fitted was begun before the run was stopped."""
+        return self._resumed is not None and "position" in self._resumed.facts
+
     def fit(self, stage: Stage) -> None:
-        """Train, and leave the module as it was at its lowest loss on the validation split."""
         if stage.name in self.finished:
             return
         size = min(stage.batch_size, len(stage.train))
         steps_per_epoch = len(stage.train) // size
         steps = stage.epochs * steps_per_epoch if stage.epochs else math.inf
+        steps = min(steps, stage.steps or math.inf)
         optimiser = torch.optim.AdamW(
             stage.module.parameters(), weight_decay=stage.weight_decay, fused=True
         )
         scaler = torch.GradScaler(
             self._hardware.device.type, enabled=self._hardware.dtype == torch.float16
         )
+        stage.module.train()
         position, best = self._resume(optimiser, scaler)
 
         def share_done(step: float) -> float:
@@ -100,8 +115,9 @@ class Trainer:
         for batch in self._batches(stage, size, position.step):
             # Seeding each step makes dropout and augmentation the same after a resume.
             torch.manual_seed(int(self._rng(0, position.step).integers(2**63)))
-            rate = stage.learning_rate * _rate_factor(
-                share_done(position.step + 0.5), stage.stepped
+            checks_done = int(_CHECKS * share_done(position.step))
+            rate = stage.learning_rate * stage.schedule(
+                share_done(position.step + 0.5), position.step // steps_per_epoch
             )
             position.recent_loss += self._step(stage, batch, optimiser, scaler, rate)
             position.recent_steps += 1
@@ -111,8 +127,10 @@ class Trainer:
                 time.monotonic(),
             )
             share = share_done(position.step)
-            due = share >= 1 or position.step % steps_per_epoch == 0
-            if due and self._validate(stage, position, steps_per_epoch):
+            due = position.step % steps_per_epoch == 0
+            if stage.keep_last:
+                due = int(_CHECKS * share) > checks_done
+            if (due or share >= 1) and self._validate(stage, position, steps_per_epoch, share):
                 best = on_cpu(stage.module.state_dict())
             self._on_progress(stage.name, int(1000 * min(share, 1)), 1000)
             if share >= 1:
@@ -131,7 +149,7 @@ class Trainer:
                     scaler=scaler.state_dict(),
                 )
 
-        if not best:
+        if not best or (stage.keep_last and position.best_step < position.step):
             raise ValueError(f"training the {stage.name} diverged; lower the learning rate")
         stage.module.load_state_dict(best)
         self.finished[stage.name] = {
@@ -177,11 +195,15 @@ class Trainer:
         nn.utils.clip_grad_norm_(stage.module.parameters(), _MAX_GRADIENT_NORM)
         scaler.step(optimiser)
         scaler.update()
+        stage.after_step()
         return loss.item()
 
     @torch.no_grad()
-    def _validate(self, stage: Stage, position: _Position, steps_per_epoch: int) -> bool:
-        """Note the loss on the validation split, and tell whether it is the lowest yet."""
+    def _validate(
+        self, stage: Stage, position: _Position, steps_per_epoch: int, share: float
+    ) -> bool:
+        """Note the loss on the validation split, and tell whether to keep these weights."""
+        figures = stage.check(share)
         stage.module.eval()
         outputs = [
             self._hardware.run(stage.module, inputs)
@@ -198,18 +220,18 @@ class Trainer:
             train_loss = position.recent_loss / position.recent_steps
             epoch = position.step / steps_per_epoch
             position.history.append(
-                {"epoch": epoch, "train_loss": train_loss, "validation_loss": loss}
+                {"epoch": epoch, "train_loss": train_loss, "validation_loss": loss} | figures
             )
         position.recent_loss, position.recent_steps = 0.0, 0
-        if improved := loss < position.best_loss:
+        if improved := loss < (math.inf if stage.keep_last else position.best_loss):
             position.best_step, position.best_loss = position.step, loss
         return improved
 
     def _resume(
         self, optimiser: torch.optim.Optimizer, scaler: torch.GradScaler
     ) -> tuple[_Position, Tensors]:
-        resumed, self._resumed = self._resumed, None
-        if resumed is None or "position" not in resumed.facts:
+        resumed, self._resumed = self._resumed if self.is_under_way else None, None
+        if resumed is None:
             return _Position(), {}
         state = optimiser.state_dict()
         for key, value in resumed.groups["optimiser"].items():
@@ -226,9 +248,3 @@ class Trainer:
         save_checkpoint(self._path, Checkpoint(groups, facts | {"finished": self.finished}))
         self._saved_at_s = time.monotonic()
         self._saving_s = self._saved_at_s - started_s
-
-
-def _rate_factor(share: float, stepped: bool) -> float:
-    if stepped:
-        return 0.1 ** int(share / 0.3)
-    return min(share / _WARM_UP + 0.01, 1) * (1 + math.cos(math.pi * min(share, 1))) / 2

@@ -1,0 +1,27 @@
+"""How a recipe's settings are declared."""
+
+from dataclasses import field
+from typing import Any
+
+from pydantic import ConfigDict
+
+CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+# The order of the headings in a recipe's file.
+SECTIONS = (
+    "Dataset",
+    "Signal",
+    "Geometry",
+    "Water",
+    "Seabed",
+    "Channel",
+    "Noise",
+    "Emitters",
+)
+
+
+def setting(
+    default: Any, about: str, limits: tuple[float, float] | None = None, section: str = ""
+) -> Any:
+    """Declare a field. Its text becomes the comment in TOML, where a section starts a heading."""
+    return field(default=default, metadata={"about": about, "limits": limits, "section": section})

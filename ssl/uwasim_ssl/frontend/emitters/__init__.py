@@ -1,0 +1,1 @@
+"""Views of what a transmitter did to its signal, measured in blocks of each frame."""

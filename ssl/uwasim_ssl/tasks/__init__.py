@@ -1,0 +1,1 @@
+"""One function for each task, from a store to a run folder."""

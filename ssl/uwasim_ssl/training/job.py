@@ -1,0 +1,154 @@
+"""What every task does around its training: claim the run's folder, resume, and write the run."""
+
+import json
+import logging
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from modsets.store.folder import is_vacant, locked
+from uwasim.arrays import Integers, Singles
+from uwasim_ssl import runs
+from uwasim_ssl.frontend.views import require_long_enough
+from uwasim_ssl.hardware import Hardware, choose_hardware
+from uwasim_ssl.models.catalogue import ENCODERS, Classifier, Encoder
+from uwasim_ssl.training.batches import MEMORY_BYTES, Batches
+from uwasim_ssl.training.examples import Examples, Progress, Store
+from uwasim_ssl.training.settings import Settings
+from uwasim_ssl.training.trainer import Trainer
+
+Fitted = tuple[Classifier, dict[str, Any]]
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    task: str
+    classes: list[str]
+    store: Store
+    settings: Settings
+    out: Path
+    device: str | None
+    overwrite: bool
+    on_progress: Progress
+
+    @property
+    def encoder(self) -> Encoder:
+        return ENCODERS[self.settings.encoder]
+
+    @cached_property
+    def hardware(self) -> Hardware:
+        return choose_hardware(self.device, large=self.encoder.large)
+
+    def run(self, fit: Callable[[], Fitted], *, examples: int) -> runs.Run:
+        """Call `fit` for a model and its metrics, unless the folder holds them already."""
+        out, settings, hardware = self.out, self.settings, self.hardware
+        require_long_enough(self.store.samples)
+        record = self._record()
+        self._previous(record)
+        with locked(out):
+            previous = self._previous(record)
+            if "weights_sha256" in previous:
+                logger.info("%s already holds this run, complete.", out)
+            else:
+                if not previous:
+                    (out / runs.CHECKPOINT).unlink(missing_ok=True)
+                    runs.write_record(out, record)
+                logger.info(
+                    "%s %s with %s on %s examples (%s, %s).",
+                    "Resuming" if previous else "Training",
+                    settings.encoder,
+                    settings.method,
+                    f"{examples:,}",
+                    hardware.device,
+                    str(hardware.dtype).removeprefix("torch."),
+                )
+                with (
+                    torch.random.fork_rng(),
+                    torch.backends.cudnn.flags(enabled=True, deterministic=True),
+                ):
+                    torch.manual_seed(settings.seed)
+                    model, metrics = fit()
+                results = {
+                    "metrics": metrics,
+                    "device": f"{hardware.device} {hardware.dtype}",
+                    "versions": {name: version(name) for name in ("uwasim", "torch", "numpy")},
+                    "weights_sha256": runs.write_weights(out, model),
+                }
+                runs.write_record(out, record | results)
+            (out / runs.CHECKPOINT).unlink(missing_ok=True)
+        return runs.load_run(out, device=self.device)
+
+    def trainer(self, model: nn.Module) -> Trainer:
+        self.hardware.place(model)
+        return Trainer(
+            model,
+            hardware=self.hardware,
+            seed=self.settings.seed,
+            checkpoint=self.out / runs.CHECKPOINT,
+            on_progress=self.on_progress,
+        )
+
+    def batches(self, split: str, rows: Integers, labels: Integers) -> Batches:
+        examples = Examples(self.store, rows, self.encoder.view)
+        examples.prepare(f"{split} features", self.on_progress)
+        return Batches(examples.read, examples.blocks, labels, examples.fetch)
+
+    def taught(self, labels: Integers, split: str) -> Integers:
+        """Return the labels that the model is given, which a control shuffles."""
+        rng = np.random.default_rng([self.settings.seed, 1 + (split != "train")])
+        return rng.permutation(labels) if self.settings.shuffle_labels else labels
+
+    @torch.no_grad()
+    def outputs(self, module: nn.Module, data: Batches) -> Singles:
+        """Run a frozen module over as many examples as memory holds: plenty for one layer."""
+        module.eval()
+        parts: list[Singles] = []
+        done, count = 0, len(data)
+        self.on_progress("embeddings", 0, count)
+        for inputs, _ in data.in_order(self.encoder.batch_size):
+            parts.append(self.hardware.run(module, inputs[: count - done]).cpu().numpy())
+            done += len(parts[-1])
+            count = max(min(count, MEMORY_BYTES // (2 * parts[-1][0].nbytes)), done)
+            self.on_progress("embeddings", done, count)
+            if done == count:
+                break
+        return np.concatenate(parts)
+
+    def _record(self) -> dict[str, Any]:
+        store = self.store
+        record = {
+            "task": self.task,
+            "classes": self.classes,
+            "sample_rate_hz": store.sample_rate_hz,
+            "samples": store.samples,
+            "settings": asdict(self.settings),
+            "store": store.identity,
+        }
+        return dict(json.loads(json.dumps(record)))
+
+    def _previous(self, job: dict[str, Any]) -> dict[str, Any]:
+        """Return the record of a run to resume or keep. Refuse a folder with anything else."""
+        out = self.out
+        if is_vacant(out, kind="run", first_file=runs.RECORD):
+            return {}
+        record = runs.read_record(out)
+        if not record:
+            raise ValueError(f"{out} holds files but is not a uwasim run; choose another path")
+        theirs = record | record.get("settings", {})
+        ours = {"task": job["task"]} | job["settings"] | job
+        different = [key for key in ours if theirs.get(key) != ours[key]]
+        if different and not self.overwrite:
+            raise ValueError(
+                f"{out} already holds a run with another {different[0]}; "
+                "use --overwrite to replace it"
+            )
+        return {} if different or (self.overwrite and "weights_sha256" in record) else record
