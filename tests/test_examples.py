@@ -83,7 +83,7 @@ def test_frame_is_what_the_public_functions_make_from_its_labels(make):
             **{name[7:]: value for name, value in row.items() if name.startswith("seabed_")}
         )
         sea = uw.Environment(depth_m=row["water_depth_m"], sound_speed=float(speed_mps), seabed=bed)
-        link = uw.Link(**{name: row[name] for name in uw.Link.__slots__})
+        link = uw.Link(**{name: row[name] for name in uw.Link.__slots__ if name in row})
         paths = uw.trace(sea, link, frequency_hz=12e3, dynamic_range_db=30)
         np.testing.assert_allclose(modsets.example_paths(dataset, index).gain, paths.gain)
 

@@ -66,7 +66,7 @@ class Source:
         }
         if self.cast is not None:
             attributes["cast"] = {
-                name: values.tolist() for name, values in asdict(self.cast).items()
+                name: getattr(self.cast, name).tolist() for name in ("depth_m", "speed_mps")
             }
         if self.recorded:
             digest = hashlib.sha256()

@@ -151,7 +151,9 @@ def _changes(settings: Mapping[str, Any]) -> dict[str, Any]:
     }
     if "seabed" in changes:
         sediment = asdict(Seabed.named(str(changes.pop("seabed"))))
-        implied |= {f"seabed_{name}": value for name, value in sediment.items()}
+        implied |= {
+            f"seabed_{name}": sediment[name] for name in sediment if f"seabed_{name}" in _KEYS
+        }
         if both := sorted(key for key in changes if key.startswith("seabed_")):
             raise ValueError(f"seabed and {both[0]} are both set; keep one")
     return implied | changes

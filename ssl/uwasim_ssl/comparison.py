@@ -64,6 +64,7 @@ def compare_emitter_methods(
     steps: int | None = None,
     rows: str | Sequence[str] = tuple(ROWS),
     labels: Sequence[int] = LABELS,
+    snrs_db: Sequence[float] = PAPER_SNRS_DB,
     device: str | None = None,
     on_progress: Progress = no_progress,
 ) -> list[Cell]:
@@ -78,12 +79,14 @@ def compare_emitter_methods(
         Each has its own weights, batches and choice of labelled frames.
     encoder, steps
         For the paper's four rows: their network, and a limit on each stage.
+    snrs_db
+        Over the whole sampled band, which is how we read the paper's.
     """
     require_between(1, 100, runs=runs)
     names = rows.split(",") if isinstance(rows, str) else rows
     names = list(dict.fromkeys(one_of("row", name, list(ROWS)) for name in names))
     paper = {"encoder": one_of("encoder", encoder, list(catalogue.IDENTIFIERS)), "steps": steps}
-    study = _Study(modsets.load_recipe(recipe), Path(out), device, on_progress)
+    study = _Study(modsets.load_recipe(recipe), Path(out), snrs_db, device, on_progress)
     ours = {"encoder": study.suitable_encoder()}
     scores: dict[tuple[str, str, float], list[float]] = defaultdict(list)
     for seed in range(runs):
@@ -105,7 +108,12 @@ def compare_emitter_methods(
 
 class _Study:
     def __init__(
-        self, recipe: modsets.Recipe, out: Path, device: str | None, on_progress: Progress
+        self,
+        recipe: modsets.Recipe,
+        out: Path,
+        snrs_db: Sequence[float],
+        device: str | None,
+        on_progress: Progress,
     ) -> None:
         if not recipe.emitters:
             raise ValueError(f"the recipe {recipe.name} has no emitters")
@@ -124,7 +132,7 @@ class _Study:
             snr_db: modsets.generate(
                 test, out / f"test-{snr_db}dB.zarr", seed=1, snr_db=round(snr_db + gain_db, 1)
             )
-            for snr_db in PAPER_SNRS_DB
+            for snr_db in snrs_db
         }
 
     def suitable_encoder(self) -> str:
