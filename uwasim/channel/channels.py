@@ -8,7 +8,7 @@ from uwasim.arrays import Floats, Integers, Samples, run_starts
 from uwasim.channel import changes as knot_rows
 from uwasim.channel import summation
 from uwasim.channel.band_absorption import design_filters
-from uwasim.channel.changes import MIN_KNOT_SAMPLES, Changes, Knots
+from uwasim.channel.changes import MIN_KNOT_SAMPLES, Changes, Knots, make_knots
 from uwasim.channel.interpolation import HALF_TAPS, interpolator_for
 from uwasim.channel.paths import Paths
 from uwasim.compute.lanes import WIDTH, whole_blocks
@@ -209,7 +209,9 @@ class Channels:
         values[:, knot_rows.LEAD] = changes.delay_s * -self._rate_hz
         values[:, knot_rows.REAL], values[:, knot_rows.IMAG] = gain.real, gain.imag
         first_sample = (time_s[0] - self._heard_start_s) * self._rate_hz
-        knots = Knots(values, float(first_sample), float(1 / (step_s * self._rate_hz)))
+        knots = make_knots(
+            values, first_sample=first_sample, per_sample=1 / (step_s * self._rate_hz)
+        )
 
         ends = np.array([-self.reach_samples, self._samples + self.reach_samples + 2 * WIDTH])
         needed = (ends - first_sample) * knots.per_sample

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 import scipy.fft
@@ -17,6 +18,9 @@ _MAX_MARGIN_SAMPLES = 1 << 19
 _MAX_RATIO = 20_000
 _MAX_DENOMINATOR = 4096
 _BATCH_SAMPLES = 1 << 17  # Frames that are transformed together stay in the cache.
+_READ_SAMPLES = 1 << 19  # Each read of the source may have a cost of its own.
+_FFT_LANES = 4  # SciPy vectorises across this many transforms.
+_CACHE_BYTES = 1 << 25
 # An edge is the integral of a Kaiser window. It rings below -90 dB after this many times 1 / width.
 _RINGING = 3.3
 _EDGE = np.concatenate([[0], np.cumsum(np.kaiser(4096, 10))])
@@ -86,7 +90,10 @@ def _corners_hz(source: Stream, target: Stream, band_hz: tuple[float, float] | N
 
 
 class _Frames:
-    """Overlapping frames on a fixed grid, so that a sample's value does not depend on the read."""
+    """Overlapping frames on a fixed grid, so that a sample's value does not depend on the read.
+
+    They are converted in batches, of which the latest are kept for the next read.
+    """
 
     def __init__(self, source: Stream, target: Stream, band_hz: tuple[float, float] | None) -> None:
         self._source, self._target = source, target
@@ -97,7 +104,7 @@ class _Frames:
         self._whole = math.isclose(ratio, out_hz / in_hz, rel_tol=1e-15)
         unit = ratio.denominator if self._whole else 1
         self._margin = -(-margin // unit) * unit
-        wanted = min(max(16 * self._margin, 4096), max(4 * self._margin, 1 << 18))
+        wanted = min(max(16 * self._margin, 4096), max(4 * self._margin, 1 << 16))
         size = self._size = unit << math.ceil(math.log2(wanted / unit))
         self._skip = round(self._margin * out_hz / in_hz) if self._whole else 0
         self._out_size = round(size * out_hz / in_hz)
@@ -124,27 +131,49 @@ class _Frames:
         scale = (2 if source.carrier_hz is None else 1) / (size * _EDGE[-1])
         if target.carrier_hz is None and self._whole:
             scale /= 2
-        self._weights = (scale * np.interp(risen, np.arange(_EDGE.size), _EDGE)).astype(np.float32)
+        weights = scale * np.interp(risen, np.arange(_EDGE.size), _EDGE)
+        self._weights = weights.astype(np.complex64)
         if not self._whole:
             self._cycles = (bins + self._shift_bins) / size
             self._zoom = _chirp_transform(self._cycles, in_hz / out_hz, self._hop)
 
+        rows = max(_BATCH_SAMPLES // max(size, self._out_size), _FFT_LANES)
+        self._rows_at_once = rows // _FFT_LANES * _FFT_LANES
+        groups = max(_READ_SAMPLES // (self._rows_at_once * max(size, self._out_size)), 1)
+        self._frames_at_once = max(groups * self._rows_at_once // source.channels, 1)
+        self._frames = -(-target.samples // self._hop)
+        batch_bytes = source.channels * self._frames_at_once * self._hop * target.dtype.itemsize
+        self._batch = lru_cache(min(max(_CACHE_BYTES // batch_bytes, 1), 8))(self._convert)
+
     def fetch(self, start: int, count: int) -> Block:
-        first, stop = start // self._hop, -(-(start + count) // self._hop)
+        out = np.empty((self._source.channels, count), self._target.dtype)
+        done = 0
+        while done < count:
+            first = (start + done) // self._hop
+            stop = first + 1
+            if 0 <= first < self._frames:
+                first -= first % self._frames_at_once
+                stop = min(first + self._frames_at_once, self._frames)
+            part = self._batch(first, stop)[:, start + done - first * self._hop :][
+                :, : count - done
+            ]
+            out[:, done : done + part.shape[1]] = part
+            done += part.shape[1]
+        return out
+
+    def _convert(self, first: int, stop: int) -> Block:
         in_hz, out_hz = self._source.sample_rate_hz, self._target.sample_rate_hz
         exact = np.arange(first, stop) * self._hop * in_hz / out_hz
         origins = np.floor(exact + 1e-3).astype(np.int64) - self._margin
         read = self._source.read(int(origins[0]), int(origins[-1] - origins[0]) + self._size)
-        out = np.empty((len(read), stop - first, self._hop), self._target.dtype)
-        at_once = max(_BATCH_SAMPLES // max(self._size, self._out_size), 1)
-        for channel, samples in enumerate(read):
-            windows = sliding_window_view(samples, self._size)
-            for frame in range(0, stop - first, at_once):
-                some = slice(frame, frame + at_once)
-                frames = windows[origins[some] - origins[0]]
-                self._fill(out[channel, some], frames, origins[some], (exact - origins)[some])
-        skipped = start - first * self._hop
-        return out.reshape(len(read), -1)[:, skipped : skipped + count]
+        windows = sliding_window_view(read, self._size, axis=1)
+        out = np.empty((len(read) * (stop - first), self._hop), self._target.dtype)
+        for row in range(0, len(out), self._rows_at_once):
+            rows = out[row : row + self._rows_at_once]
+            channel, frame = np.divmod(row + np.arange(len(rows)), stop - first)
+            frames = windows[channel, origins[frame] - origins[0]]
+            self._fill(rows, frames, origins[frame], (exact - origins)[frame])
+        return out.reshape(len(read), -1)
 
     def _fill(self, out: Block, frames: Block, origins: Block, leads: Floats) -> None:
         """Convert frames that begin at `origins`, whose first outputs are `leads` samples in."""
@@ -155,11 +184,10 @@ class _Frames:
             spectra = scipy.fft.rfft(frames)
         else:
             spectra = scipy.fft.fft(frames, overwrite_x=True)
-        band = np.concatenate(
-            [spectra[:, run] for run, _ in _runs(self._first_bin, self._weights.size, self._size)],
-            axis=1,
-        )
-        band *= self._weights * phasors(self._shift_hz / in_hz * origins)[:, None]
+        band = np.empty((len(frames), self._weights.size), np.complex64)
+        for run, part in _runs(self._first_bin, self._weights.size, self._size):
+            np.multiply(spectra[:, run], self._weights[part], out=band[:, part])
+        band *= phasors(self._shift_hz / in_hz * origins)[:, None]
         if self._whole:
             size = self._out_size
             placed = np.zeros((len(band), size // 2 + 1 if real_out else size), np.complex64)
