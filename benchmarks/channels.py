@@ -111,9 +111,8 @@ def compare_replay(folder: Path) -> None:
         ours_s, heard = best_s(replay), replay()
         ours = np.atleast_2d(heard.samples) * 10 ** (heard.gain_db / 20)
         difference_db = error_db(ours, np.load(folder / "theirs.npy"))
-        print(
-            f"{name} | {1e3 * ours_s:.1f} | {1e3 * peer_s:.0f} | {peer_s / ours_s:.0f} | {difference_db:.0f}"
-        )
+        times = f"{1e3 * ours_s:.1f} | {1e3 * peer_s:.0f} | {peer_s / ours_s:.0f}"
+        print(f"{name} | {times} | {difference_db:.0f}")
 
 
 def time_transmit(folder: Path) -> None:
