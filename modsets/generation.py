@@ -107,7 +107,7 @@ class _Job:
         self.store, self.source, self.overwrite = store, source, overwrite
         recipe = source.recipe
         self.layout = Layout(
-            examples=recipe.examples, samples=recipe.samples, keep_clean=keep_clean
+            examples=recipe.examples, frame_shape=source.frame_shape, keep_clean=keep_clean
         )
         text = json.dumps(
             {"generator": GENERATOR, "format_version": FORMAT_VERSION}
@@ -177,7 +177,7 @@ class _Job:
         logger.info(
             "Writing %s examples of %s samples to %s (%s)%s.",
             f"{layout.examples:,}",
-            f"{layout.samples:,}",
+            " x ".join(f"{size:,}" for size in layout.frame_shape),
             store,
             format_size(layout.size_bytes(layout.examples)),
             f", resuming after {layout.examples - remaining:,}" if resuming else "",

@@ -29,7 +29,7 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
         blocks = (
             column[start : start + _BLOCK_ROWS].values for start in range(0, examples, _BLOCK_ROWS)
         )
-        if name in _COUNTED and not (name == "snr_db" and dataset.recipe.get("snr_range_db")):
+        if name in _COUNTED and (name != "snr_db" or dataset.recipe.get("snr_db")):
             tally: Counter[Any] = Counter()
             for block in blocks:
                 tally.update(block.tolist())
@@ -42,6 +42,7 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
     return {
         "examples": examples,
         "samples": dataset.sizes["sample"],
+        "hydrophones": dataset.sizes.get("hydrophone", 1),
         "size_bytes": sum(checksum.size_bytes for checksum in read_manifest(Path(path)).values()),
         "counts": counts,
         "columns": columns,

@@ -26,6 +26,7 @@ def plot(path: str | PathLike[str], *, example: int = 0) -> Figure:
     """Draw a spectrogram for each class at up to five SNRs, and one example's impulse response."""
     dataset = open_dataset(path)
     paths = example_paths(dataset, example) if "path_count" in dataset or example else None
+    dataset = dataset.isel(hydrophone=0, missing_dims="ignore")
     blocks = _panels(dataset)
     columns = max(len(next(iter(block.values()))) for block in blocks)
     heights = [1.5 * len(block) + 1 for block in blocks] + [2.6] * (paths is not None)
@@ -38,7 +39,7 @@ def plot(path: str | PathLike[str], *, example: int = 0) -> Figure:
     )
     if paths is not None:
         response = parts[-1].subplots()
-        draw_impulse_response(response, paths)
+        draw_impulse_response(response, paths.for_receiver(0))
         _name_scene(response, dataset.isel(example=example), example)
     return figure
 

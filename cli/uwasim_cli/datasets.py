@@ -29,7 +29,9 @@ from uwasim_cli.output import PATH, print_table, progress, resumable, table_opti
 @click.option("--unlabelled", type=int, help="More captures, whose emitters are not named.")
 @click.option("--samples", type=int, help="Length of a frame.")
 @click.option(
-    "--noise", metavar="KIND_OR_PATH", help="white, impulsive, none, or WAV or FLAC recordings."
+    "--noise",
+    metavar="KIND_OR_PATH",
+    help="white, impulsive, ocean, rain, shrimp, ship, none, or WAV or FLAC recordings.",
 )
 @click.option("--profile", metavar="CAST", help="A CTD cast, which also bounds the water's depth.")
 @click.option(
@@ -107,6 +109,7 @@ def info(store: Path, form: str | None) -> None:
     facts = (
         "examples",
         "samples",
+        "hydrophones",
         "sample_rate_hz",
         "carrier_hz",
         "seed",

@@ -1,13 +1,21 @@
 """What lies between the transmitters of a run of examples and their receivers."""
 
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
 from modsets.examples.labels import Labels
-from modsets.examples.seas import trace_examples
+from modsets.examples.seas import hydrophone_depths_m, profiles, trace_examples
 from modsets.examples.source import Source
 from uwasim.arrays import Floats, Integers, Samples
 from uwasim.channel.channels import Channels
+from uwasim.channel.paths import Paths
 
+if TYPE_CHECKING:
+    from modsets.examples.replaying import Replay
+    from uwasim.channel.rough_channels import RoughChannels
+
+_AMPLE_COHERENCE_S = 0.125  # The usual sampling of a changing channel follows this.
 _MAX_LOSS_DB = 500  # Frames are float32 until they are scaled.
 
 
@@ -17,7 +25,7 @@ class Sea:
     Attributes
     ----------
     labels
-        What tracing found.
+        What tracing found, at the first hydrophone.
     sent_samples, sent_start_s
         How much must be sent to fill a frame, and when that begins. What is sent at time zero
         first arrives just after the frame's start.
@@ -30,24 +38,80 @@ class Sea:
         if power.min() < 10 ** (-_MAX_LOSS_DB / 10):
             raise ValueError(
                 f"no sound at {recipe.carrier_hz:g} Hz reaches "
-                f"{drawn['range_m'][power.argmin()]:.6g} m"
+                f"{drawn['range_m'][power.argmin() // recipe.hydrophones]:.6g} m"
             )
-        channels = Channels(
-            paths,
-            sample_rate_hz=recipe.sample_rate_hz,
-            carrier_hz=recipe.carrier_hz,
-            heard_start_s=0.0,
-            samples=recipe.samples,
+        each = recipe.hydrophones
+        form: dict[str, Any] = {
+            name: getattr(recipe, name) for name in ("sample_rate_hz", "carrier_hz", "samples")
+        }
+        channels = self._channels = (
+            _changing(source, drawn, paths, form)
+            if each > 1 or "channel_seed" in drawn
+            else Channels(paths, heard_start_s=0.0, **form)
         )
-        self.apply, self.sent_samples = channels.apply, channels.sent_samples
+        self.sent_samples = channels.sent_samples
         scaled_samples = recipe.samples * (1 + channels.mean_doppler)
         self.sent_start_s: Floats = (scaled_samples - self.sent_samples) / recipe.sample_rate_hz
         self.labels: Labels = {
             "doppler": channels.mean_doppler,
-            "path_count": paths.counts,
-            "delay_spread_s": paths.delay_spread_s,
-            "transmission_loss_db": -10 * np.log10(power),
+            "path_count": paths.counts[::each],
+            "delay_spread_s": paths.delay_spread_s[::each],
+            "transmission_loss_db": -10 * np.log10(power[::each]),
         }
+
+    def apply(self, inputs: Samples, input_runs: Integers, *, first: int = 0) -> Samples:
+        """Return a row for each hydrophone of some examples, counted from `first`."""
+        heard = self._channels.apply(inputs, input_runs, first=first)
+        return heard.reshape(-1, heard.shape[-1])
+
+
+def _changing(source: Source, drawn: Labels, paths: Paths, form: dict[str, Any]) -> "RoughChannels":
+    from uwasim.channel.rough_channels import Heave, RoughChannels, Sites
+    from uwasim.motion.scattering import Scattering
+    from uwasim.motion.waves import Waves
+
+    recipe, count = source.recipe, drawn["split"].size
+    depth_m, speed_mps = (
+        np.broadcast_to(rows, (count, rows.shape[1]))
+        for rows in profiles(recipe, source.cast, drawn)
+    )
+    sites = Sites(
+        range_m=drawn["range_m"],
+        source_depth_m=drawn["source_depth_m"],
+        receiver_depth_m=hydrophone_depths_m(recipe, drawn),
+        water_depth_m=drawn["water_depth_m"],
+        surface_speed_mps=speed_mps[:, 0],
+        source_speed_mps=list(map(np.interp, drawn["source_depth_m"], depth_m, speed_mps)),
+    )
+    effects: dict[str, Any] = {}
+    if recipe.waves:
+        effects["waves"] = Waves(
+            wind_mps=drawn["wind_mps"], direction_deg=drawn["wave_direction_deg"]
+        )
+    if recipe.coherence_time_s:
+        effects["least_coherence_time_s"] = min(recipe.coherence_time_s[0], _AMPLE_COHERENCE_S)
+        effects["scattering"] = Scattering(
+            coherence_time_s=drawn["coherence_time_s"],
+            rice_factor_db=drawn["rice_factor_db"],
+            seabed_rice_factor_db=drawn.get("seabed_rice_factor_db", np.inf),
+            micro_paths=recipe.micro_paths,
+            delay_spread_s=drawn["micro_delay_s"],
+        )
+    if recipe.heaves:
+        effects["heave"] = Heave(
+            drawn["source_heave_m"], drawn["receiver_heave_m"], drawn["heave_period_s"]
+        )
+    seeds = drawn.get("channel_seed", np.zeros(count, np.int64))
+    return RoughChannels(paths, sites, seeds, hydrophones=recipe.hydrophones, **form, **effects)
+
+
+def crossing(source: Source, drawn: Labels, start: int) -> "Sea | NoSea | Replay":
+    """Return the kind of channel that a recipe asks for, for the examples from `start`."""
+    if source.measured:
+        from modsets.examples.replaying import Replay
+
+        return Replay(source, drawn, start)
+    return (Sea if source.recipe.channel == "rays" else NoSea)(source, drawn)
 
 
 class NoSea:

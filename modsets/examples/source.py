@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from modsets.examples.splits import split_noise
 from modsets.examples.streams import Streams
 from modsets.recipes.files import load_recipe
 from modsets.recipes.recipe import Recipe
-from modsets.recipes.values import NOISE_KINDS, PROFILE_KINDS
+from modsets.recipes.values import CHANNEL_KINDS, NOISE_KINDS, OCEAN_NOISES, PROFILE_KINDS
 from uwasim.formats.cast import read_cast
 from uwasim.noise.recorded import RecordedNoise
+
+if TYPE_CHECKING:
+    from modsets.examples.synthesis import Batch
 
 
 class Source:
@@ -24,7 +27,17 @@ class Source:
             raise ValueError(f"the seed must be a whole number from 0 to 2**63 - 1, got {seed}")
         self.seed = int(seed)
         self.notes: list[str] = []
-        for path, kinds in (recipe.cast_path, PROFILE_KINDS), (recipe.noise_path, NOISE_KINDS):
+        for kind in set(recipe.noise) & set(OCEAN_NOISES):
+            if Path(kind).exists():
+                raise ValueError(
+                    f"{kind} is both a kind of noise and a path here; write ./{kind} for the "
+                    "recordings, or run from another folder for the simulated noise"
+                )
+        for path, kinds in (
+            (recipe.cast_path, PROFILE_KINDS),
+            (recipe.noise_path, NOISE_KINDS),
+            (recipe.channel_path, CHANNEL_KINDS),
+        ):
             if path is not None and not Path(path).exists():
                 raise ValueError(
                     f"{path} is neither a path that exists nor one of {', '.join(kinds)}"
@@ -42,9 +55,21 @@ class Source:
                 )
             except ValueError as error:
                 raise ValueError(f"{error}, where the cast ends") from None
+        fall_m = recipe.range_m[1] * np.tan(np.radians(recipe.seabed_slope_deg[1]))
+        if self.cast is not None and recipe.water_depth_m[1] + fall_m > self.cast.depth_m[-1]:
+            raise ValueError(
+                f"the seabed slopes down to {recipe.water_depth_m[1] + fall_m:.4g} m, below the "
+                f"cast's end at {self.cast.depth_m[-1]:.4g} m; lower water_depth_m"
+            )
         self.recipe = recipe
         self.streams = Streams(recipe, self.seed)
         self.fleet = recipe.fleet
+        self.frame_shape = (recipe.hydrophones, recipe.samples)[recipe.hydrophones == 1 :]
+        self.measured = None
+        if recipe.channel_path:
+            from modsets.examples.replaying import MeasuredChannel
+
+            self.measured = MeasuredChannel(recipe)
 
         self.recorded: dict[int, RecordedNoise] = {}
         if recipe.noise_path is not None:
@@ -55,6 +80,15 @@ class Source:
             )
             self.recorded, notes = split_noise(noise, recipe)
             self.notes += notes
+
+    @property
+    def examples(self) -> int:
+        return self.recipe.examples
+
+    def batch(self, start: int, stop: int) -> "Batch":
+        from modsets.examples.synthesis import Batch
+
+        return Batch(self, start, stop)
 
     def attributes(self) -> dict[str, Any]:
         """Return all that decides the examples, as JSON."""
@@ -68,6 +102,9 @@ class Source:
             attributes["cast"] = {
                 name: getattr(self.cast, name).tolist() for name in ("depth_m", "speed_mps")
             }
+        if self.measured:
+            with Path(self.recipe.channel).open("rb") as file:
+                attributes["channel_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
         if self.recorded:
             digest = hashlib.sha256()
             for pool in self.recorded.values():

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from modsets.recipes.recipe import Recipe
 from uwasim.arrays import Integers
+from uwasim.motion.keys import STEP, scramble
 
 # These decide which split owns which words. Stores that differ in them get other streams, so a
 # channel that one trains on is never among the tests of another.
@@ -38,12 +39,9 @@ class Streams:
 
 
 def payload_bytes(seeds: Integers, count: int) -> NDArray[np.uint8]:
-    """Expand each seed to a row of random bytes, by SplitMix64 (Steele, Lea and Flood, 2014).
+    """Expand each seed to a row of random bytes.
 
     A payload's length depends on its channel, so it cannot own a fixed run of a stream.
     """
     steps = np.arange(1, count // 8 + 2, dtype=np.uint64)
-    words = seeds.astype(np.uint64)[:, None] + steps * 0x9E3779B97F4A7C15
-    words = (words ^ (words >> 30)) * 0xBF58476D1CE4E5B9
-    words = (words ^ (words >> 27)) * 0x94D049BB133111EB
-    return (words ^ (words >> 31)).view(np.uint8)
+    return np.asarray(scramble(seeds.astype(np.uint64)[:, None] + steps * STEP)).view(np.uint8)

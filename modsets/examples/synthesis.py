@@ -1,19 +1,16 @@
 """Makes frames: modulate, impair, propagate, add noise, scale to unit power."""
 
-from itertools import groupby
-
 import numpy as np
 
-from modsets.examples.crossing import NoSea, Sea
+from modsets.examples.crossing import crossing
 from modsets.examples.labels import Labels, draw_labels, keying_columns, without_unsent_signals
+from modsets.examples.noises import Noises, stacked
 from modsets.examples.source import Source
-from modsets.examples.splits import SPLITS
 from modsets.examples.streams import payload_bytes
 from modsets.examples.transmitters import Transmitters
 from modsets.recipes.values import NOISE_CLASS
 from uwasim.arrays import Samples, require_between
-from uwasim.noise import synthetic
-from uwasim.noise.adding import scale_noise, scale_rows
+from uwasim.noise.adding import scale_rows
 from uwasim.noise.snr import mean_power
 from uwasim.waveforms.modulation import Modulator, pulse_span_symbols
 
@@ -28,10 +25,10 @@ class Batch:
     """
 
     def __init__(self, source: Source, start: int, stop: int) -> None:
-        self._source, self._start = source, start
+        self._source = source
         recipe = source.recipe
         labels = self._labels = draw_labels(recipe, source.streams, start, stop)
-        self._sea = (Sea if recipe.channel == "rays" else NoSea)(source, labels)
+        self._sea = crossing(source, labels, start)
         sent_samples, tuning_hz = self._sea.sent_samples, labels["offset_hz"]
         carrier = {
             "offset_cycles": tuning_hz / recipe.sample_rate_hz,
@@ -58,40 +55,29 @@ class Batch:
         labels |= self._sea.labels
         doppler = labels.get("doppler", 0)
         labels["center_hz"] = tuning_hz + doppler * (recipe.carrier_hz + tuning_hz)
-        self._recordings = [""] * (stop - start)
+        self._noises = Noises(source, start, labels)
 
     def labels(self) -> Labels:
         """Return the label columns. They are whole once every frame has been made."""
-        recordings = (
-            {"noise_recording": np.array(self._recordings)} if self._source.recorded else {}
-        )
-        return without_unsent_signals(self._labels) | recordings
+        return without_unsent_signals(self._labels) | self._noises.labels()
 
     def frames(self, first: int, stop: int, *, keep_clean: bool) -> list[Samples]:
         """Return some rows of the batch as `iq`, and then as `iq_clean` if that is kept."""
-        rows, labels = slice(first, stop), self._labels
-        clean = _stack(
+        clean = stacked(
             [
                 self._received(row, min(row + self._rows_at_once, stop))
                 for row in range(first, stop, self._rows_at_once)
             ]
         )
-        noisy = self._noise(first, stop)
-        scale_noise(
-            noisy,
-            clean,
-            snr_db=labels["snr_db"][rows],
-            sample_rate_hz=self._source.recipe.sample_rate_hz,
-            center_hz=labels["center_hz"][rows],
-            bandwidth_hz=labels["bandwidth_hz"][rows],
-        )
-        clean[labels["modulation"][rows] == NOISE_CLASS] = 0
+        noisy = self._noises.for_signals(clean, first, stop)
+        clean, noisy = (rows.reshape(stop - first, -1) for rows in (clean, noisy))
+        clean[self._labels["modulation"][first:stop] == NOISE_CLASS] = 0
         noisy += clean
         scale = mean_power(noisy) ** -0.5
         arrays = [noisy, clean] if keep_clean else [noisy]
         for array in arrays:
             scale_rows(array, scale)
-        return arrays
+        return [array.reshape(-1, *self._source.frame_shape) for array in arrays]
 
     def _received(self, first: int, stop: int) -> Samples:
         needed = int(self._modulator.symbols_needed[first:stop].max())
@@ -100,36 +86,3 @@ class Batch:
         if self._transmitters:
             sent = self._transmitters.apply(*sent, first=first, start_s=self._sea.sent_start_s)
         return self._sea.apply(*sent, first=first)
-
-    def _noise(self, first: int, stop: int) -> Samples:
-        streams, samples = self._source.streams, self._source.recipe.samples
-        parts = []
-        for kind, group in groupby(range(first, stop), self._labels["noise_kind"].__getitem__):
-            rows = list(group)
-            index, shape = self._start + rows[0], (len(rows), samples)
-            if kind == "white":
-                rng = streams.at(kind, index, synthetic.white_words(samples))
-                parts.append(synthetic.white_noise(rng, shape))
-            elif kind == "impulsive":
-                rng = streams.at(kind, index, synthetic.impulsive_words(samples))
-                parts.append(
-                    synthetic.impulsive_noise(
-                        rng, shape, alpha=self._labels["impulsive_alpha"][rows]
-                    )
-                )
-            elif kind == "recorded":
-                parts += [self._recorded(row)[None] for row in rows]
-            else:  # An infinite SNR scales this to nothing.
-                parts.append(np.eye(1, samples, dtype=np.complex64).repeat(len(rows), axis=0))
-        return _stack(parts)
-
-    def _recorded(self, row: int) -> Samples:
-        pool = self._source.recorded[SPLITS.index(self._labels["split"][row])]
-        rng = self._source.streams.at("recorded", self._start + row, 2**32 + 1)
-        frame, recordings = pool.draw(rng, self._source.recipe.samples)
-        self._recordings[row] = ";".join(recordings)
-        return frame
-
-
-def _stack(parts: list[Samples]) -> Samples:
-    return np.ascontiguousarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from modsets.recipes.recipe import Recipe
-from modsets.recipes.values import NOISE_CLASS
+from modsets.recipes.values import NOISE_CLASS, OCEAN_NOISES
 from uwasim.waveforms.modulation import MODULATIONS
 
 
@@ -12,6 +12,25 @@ class BuiltIn(NamedTuple):
     summary: str
     recipe: Recipe
 
+
+_SHALLOW_SEA = Recipe(
+    name="shallow-sea",
+    samples=4096,
+    sample_rate_hz=4000,
+    carrier_hz=12_000,
+    bandwidth_hz=(500, 1500),
+    roll_off=(0.25, 1),
+    water_depth_m=(30, 100),
+    source_depth_m=None,
+    source_depth_fraction=(0.1, 0.9),
+    receiver_depth_m=None,
+    receiver_depth_fraction=(0.1, 0.9),
+    range_m=(200, 2000),
+    profile="thermocline",
+    temperature_c=(12, 28),
+    closing_speed_mps=(-2, 2),
+    doppler="per-path",
+)
 
 _EMITTERS = Recipe(
     name="emitters",
@@ -45,23 +64,32 @@ RECIPES = {
         ),
         BuiltIn(
             "Up to 2 km through a thermocline in 30 to 100 m of water",
+            _SHALLOW_SEA,
+        ),
+        BuiltIn(
+            "The shallow sea with waves, fading, heave, and wind, rain, shrimp or ship noise",
+            replace(
+                _SHALLOW_SEA,
+                name="open-sea",
+                waves=True,
+                coherence_time_s=(0.2, 3),
+                receiver_heave_m=(0, 0.5),
+                noise=OCEAN_NOISES,
+            ),
+        ),
+        BuiltIn(
+            "3 to 12 m in a concrete pool of 25 by 5 m, with echoes from its walls",
             Recipe(
-                name="shallow-sea",
-                samples=4096,
-                sample_rate_hz=4000,
-                carrier_hz=12_000,
-                bandwidth_hz=(500, 1500),
-                roll_off=(0.25, 1),
-                water_depth_m=(30, 100),
-                source_depth_m=None,
-                source_depth_fraction=(0.1, 0.9),
-                receiver_depth_m=None,
-                receiver_depth_fraction=(0.1, 0.9),
-                range_m=(200, 2000),
-                profile="thermocline",
-                temperature_c=(12, 28),
-                closing_speed_mps=(-2, 2),
-                doppler="per-path",
+                name="pool",
+                tank_length_m=(25, 25),
+                water_depth_m=(1.4, 2),
+                source_depth_m=(1, 1),
+                receiver_depth_m=(1, 1),
+                range_m=(3, 12),
+                temperature_c=(15, 28),
+                salinity_ppt=(0, 0),
+                absorption="francois-garrison",
+                closing_speed_mps=(0, 0),
             ),
         ),
         BuiltIn(

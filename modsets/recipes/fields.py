@@ -14,8 +14,11 @@ SECTIONS = (
     "Geometry",
     "Water",
     "Seabed",
+    "Slope, tank and array",
     "Channel",
+    "Waves and fading",
     "Noise",
+    "Ocean noise",
     "Emitters",
 )
 

@@ -14,18 +14,19 @@ from pydantic import ValidationError
 from modsets.recipes.builtin import RECIPES
 from modsets.recipes.fields import SECTIONS
 from modsets.recipes.recipe import Recipe
-from modsets.recipes.values import NOISE_KINDS, PROFILE_KINDS, lower_case
+from modsets.recipes.values import CHANNEL_KINDS, NOISE_KINDS, PROFILE_KINDS, lower_case
 from uwasim.ocean.seabed import Seabed
 
 RecipeSource = Recipe | str | PathLike[str]
 
 MAX_FILE_BYTES = 1_000_000
 _KEYS = [setting.name for setting in fields(Recipe)] + ["seabed"]
-_RIVALS = {
-    f"{end}_depth_{one}": f"{end}_depth_{other}"
-    for end in ("source", "receiver")
-    for one, other in (("m", "fraction"), ("fraction", "m"))
-} | {"snr_db": "snr_range_db", "snr_range_db": "snr_db"}
+# Setting one of these unsets the others.
+_RIVALS = [
+    ("source_depth_m", "source_depth_fraction"),
+    ("receiver_depth_m", "receiver_depth_fraction"),
+    ("snr_db", "snr_range_db", "source_level_db"),
+]
 
 
 def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
@@ -115,10 +116,13 @@ def _read(path: Path) -> dict[str, Any]:
             "",
             *NOISE_KINDS,
             *PROFILE_KINDS,
+            *CHANNEL_KINDS,
         )
         return path.parent / value if is_path else value
 
-    changes |= {key: beside_recipe(changes[key]) for key in changes.keys() & {"profile", "noise"}}
+    changes |= {
+        key: beside_recipe(changes[key]) for key in changes.keys() & {"profile", "noise", "channel"}
+    }
     return asdict(RECIPES[lower_case(base)].recipe) | {"name": path.stem} | changes
 
 
@@ -147,7 +151,10 @@ def _changes(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Return what settings change, with all that each one implies."""
     changes = check_settings(settings.items())
     implied: dict[str, Any] = {
-        rival: None for key, rival in _RIVALS.items() if changes.get(key) is not None
+        key: None
+        for keys in _RIVALS
+        for key in keys
+        if any(changes.get(k) is not None for k in keys)
     }
     if "seabed" in changes:
         sediment = asdict(Seabed.named(str(changes.pop("seabed"))))

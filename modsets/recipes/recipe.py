@@ -7,12 +7,14 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator
 from pydantic.dataclasses import dataclass
 
-from modsets.recipes.emitters import EmitterSettings
+from modsets.recipes.checks import check_recipe
 from modsets.recipes.fields import CHECKED, setting
+from modsets.recipes.surroundings import SurroundingSettings
 from modsets.recipes.values import (
-    NOISE_CLASS,
+    CHANNEL_KINDS,
     NOISE_KINDS,
     PROFILE_KINDS,
+    Channel,
     Grid,
     Modulations,
     Noises,
@@ -21,8 +23,7 @@ from modsets.recipes.values import (
     Span,
     lower_case,
 )
-from uwasim.arrays import require_between, require_positive
-from uwasim.baseband import require_band_fits
+from uwasim.arrays import require_between
 from uwasim.emitter.device import Emitter
 from uwasim.noise.adding import SNR_LIMITS_DB
 from uwasim.noise.synthetic import ALPHA_LIMITS
@@ -31,15 +32,11 @@ from uwasim.ocean.sound_speed import MACKENZIE_LIMITS, SPEED_LIMITS_MPS
 from uwasim.waveforms.modulation import FSK_INDEX_LIMITS, MODULATIONS, ROLL_OFF_LIMITS
 
 MAX_EXAMPLES = 10**9
-_USABLE_BAND = 0.4  # Of the sample rate, each side of the carrier: where the channel is exact.
-_SLOWEST_SOUND_MPS = 1400
-_MIN_BINS_IN_BAND = 2
 _RAREST_DEVIATIONS = 7
-_MAX_SPEED_MPS = environment.MAX_CLOSING_SPEED_MPS
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, config=CHECKED)
-class Recipe(EmitterSettings):
+class Recipe(SurroundingSettings):
     """Everything that decides a dataset but its seed. The defaults are the `harbour` recipe.
 
     `recipe_toml` explains each field. A pair is a range to draw from, and one number fixes it.
@@ -53,6 +50,7 @@ class Recipe(EmitterSettings):
         SNR_LIMITS_DB,
     )
     snr_range_db: Span | None = setting(None, "Or a range, which counts as one SNR.", SNR_LIMITS_DB)
+    source_level_db: Span | None = setting(None, "Or levels re 1 uPa at 1 m.", (0, 300))
     per_class: int = setting(100, "Examples of each class at each SNR.", (1, MAX_EXAMPLES))
     split_shares: Numbers = setting((7.0, 1.0, 2.0), "Train, validation and test.", (0, math.inf))
 
@@ -78,7 +76,7 @@ class Recipe(EmitterSettings):
     )
     temperature_c: Span = setting((8.0, 28.0), "At the surface.", MACKENZIE_LIMITS["temperature_c"])
     salinity_ppt: Span = setting(
-        (30.0, 36.0), "The same at all depths.", MACKENZIE_LIMITS["salinity_ppt"]
+        (30.0, 36.0), "The same at all depths.", (0, MACKENZIE_LIMITS["salinity_ppt"][1])
     )
     thermocline_drop_c: Span = setting((2.0, 10.0), "Cooling from its top to its bottom.")
     thermocline_top_fraction: Span = setting((0.1, 0.4), "Of the water's depth.", (0.001, 1))
@@ -97,8 +95,8 @@ class Recipe(EmitterSettings):
         (0.8, 0.8), "Of compressional waves.", (0, seabed.MAX_ATTENUATION_DB_PER_WAVELENGTH)
     )
 
-    channel: Annotated[Literal["rays", "none"], BeforeValidator(lower_case)] = setting(
-        "rays", '"rays", or "none" to leave out the sea and all motion.', section="Channel"
+    channel: Channel = setting(
+        "rays", '"rays", "none" or the path of a measured channel.', section="Channel"
     )
     closing_speed_mps: Span = setting((-1.0, 1.0), "At the start of a frame.")
     closing_acceleration_mps2: Span = setting((0.0, 0.0), "Growth of that speed.")
@@ -114,7 +112,7 @@ class Recipe(EmitterSettings):
 
     noise: Noises = setting(
         ("white",),
-        'To draw from: "white", "impulsive", "none", a path.',
+        "To draw from: white, impulsive, ocean, rain, shrimp, ship, none, a path.",
         section="Noise",
     )
     impulsive_alpha: Span = setting(
@@ -127,26 +125,11 @@ class Recipe(EmitterSettings):
             if limits and value is not None:
                 for number in value if isinstance(value, tuple) else [value]:
                     require_between(*limits, **{field.name: number})
-        if (self.snr_db is None) == (self.snr_range_db is None):
-            raise ValueError("give one of snr_db and snr_range_db")
-        if self.unlabelled and not self.emitters:
-            raise ValueError("unlabelled examples are of emitters, and this recipe has none")
-        if self.emitters and NOISE_CLASS in self.modulations:
-            raise ValueError('the class "noise" has no emitter; leave out one or the other')
         if self.examples > MAX_EXAMPLES:
             raise ValueError(
                 f"{self.examples:,} examples are more than the limit of {MAX_EXAMPLES:,}"
             )
-        if len(self.split_shares) != 3 or not any(self.split_shares):
-            raise ValueError(
-                "split_shares needs three numbers, not all zero: train, validation, test"
-            )
-        if sum(noise not in NOISE_KINDS for noise in self.noise) > 1:
-            raise ValueError("noise may name only one path; put the recordings under one folder")
-        if NOISE_CLASS in self.modulations and "none" in self.noise:
-            raise ValueError('the class "noise" would be empty frames with noise = "none"')
-        self._check_band()
-        self._check_water()
+        check_recipe(self)
 
     @property
     def examples(self) -> int:
@@ -170,66 +153,14 @@ class Recipe(EmitterSettings):
     def noise_path(self) -> str | None:
         return next((noise for noise in self.noise if noise not in NOISE_KINDS), None)
 
-    def _check_band(self) -> None:
-        require_positive(bandwidth_hz=self.bandwidth_hz[0])
-        duration_s = self.samples / self.sample_rate_hz
-        slowest, fastest = (
-            speed + extreme(0, acceleration * duration_s)
-            for speed, acceleration, extreme in zip(
-                self.closing_speed_mps, self.closing_acceleration_mps2, (min, max), strict=True
-            )
-        )
-        for speed in slowest, fastest:
-            require_between(
-                -_MAX_SPEED_MPS,
-                _MAX_SPEED_MPS,
-                **{"closing_speed_mps, all through a frame,": speed},
-            )
+    @property
+    def channel_path(self) -> str | None:
+        return None if self.channel in CHANNEL_KINDS else self.channel
+
+    @property
+    def sent_band_hz(self) -> tuple[float, float]:
+        """The offsets from the carrier between which every example is sent."""
         reach_hz = self.bandwidth_hz[1] / 2
         if self.emitters:
             reach_hz += _RAREST_DEVIATIONS * (self.carrier_spread_hz + self.carrier_drift_hz)
-        low_hz, high_hz = self.offset_hz[0] - reach_hz, self.offset_hz[1] + reach_hz
-        if self.carrier_hz + low_hz <= 0:
-            raise ValueError(
-                f"the band reaches down to {self.carrier_hz + low_hz:g} Hz; raise carrier_hz"
-            )
-        require_band_fits(
-            low_hz + (self.carrier_hz + low_hz) * min(slowest, 0) / _SLOWEST_SOUND_MPS,
-            high_hz + (self.carrier_hz + high_hz) * max(fastest, 0) / _SLOWEST_SOUND_MPS,
-            sample_rate_hz=self.sample_rate_hz,
-        )
-        if max(-low_hz, high_hz) > _USABLE_BAND * self.sample_rate_hz:
-            raise ValueError(
-                f"the band from {low_hz:+g} to {high_hz:+g} Hz is too near aliasing to be exact; "
-                f"raise sample_rate_hz to {max(-low_hz, high_hz) / _USABLE_BAND:g}"
-            )
-        if self.bandwidth_hz[0] * duration_s < _MIN_BINS_IN_BAND:
-            raise ValueError(
-                f"{self.samples} samples are too few for a band of {self.bandwidth_hz[0]:g} Hz"
-            )
-
-    def _check_water(self) -> None:
-        for end in "source", "receiver":
-            depth_m, fraction = (
-                getattr(self, f"{end}_depth_m"),
-                getattr(self, f"{end}_depth_fraction"),
-            )
-            if (depth_m is None) == (fraction is None):
-                raise ValueError(f"give one of {end}_depth_m and {end}_depth_fraction")
-            if depth_m and depth_m[1] > self.water_depth_m[0]:
-                raise ValueError(
-                    f"the {end} at {depth_m[1]:g} m would be under the seabed "
-                    f"at {self.water_depth_m[0]:g} m"
-                )
-        if self.profile == "thermocline":
-            if self.thermocline_top_fraction[1] + self.thermocline_thickness_fraction[1] > 1:
-                raise ValueError(
-                    "the thermocline's top and thickness fractions add up to more than 1"
-                )
-            for surface_c, drop_c in zip(
-                self.temperature_c, self.thermocline_drop_c[::-1], strict=True
-            ):
-                require_between(
-                    *MACKENZIE_LIMITS["temperature_c"],
-                    **{"temperature_c less thermocline_drop_c": surface_c - drop_c},
-                )
+        return self.offset_hz[0] - reach_hz, self.offset_hz[1] + reach_hz

@@ -12,7 +12,9 @@ from uwasim.waveforms.modulation import modulation_name
 
 MAX_GRID_POINTS = 10_000
 NOISE_CLASS = "noise"
-NOISE_KINDS = ("white", "impulsive", "none")
+OCEAN_NOISES = ("ocean", "rain", "shrimp", "ship")
+NOISE_KINDS = ("white", "impulsive", *OCEAN_NOISES, "none")
+CHANNEL_KINDS = ("rays", "none")
 PROFILE_KINDS = ("constant", "thermocline")
 
 
@@ -126,4 +128,5 @@ Devices = Annotated[
     AfterValidator(lambda numbers: numbers and _distinct(numbers)),
 ]
 Noises = Annotated[tuple[str, ...], BeforeValidator(_noises), AfterValidator(_distinct)]
+Channel = Annotated[str, BeforeValidator(lambda value: _kind_or_path(value, CHANNEL_KINDS))]
 Profile = Annotated[str, BeforeValidator(lambda value: _kind_or_path(value, PROFILE_KINDS))]

@@ -54,14 +54,14 @@ def _create_frames(group: zarr.Group, layout: Layout) -> None:
     for name in layout.arrays:
         group.create_array(
             name,
-            shape=(layout.examples, layout.samples),
+            shape=(layout.examples, *layout.frame_shape),
             dtype=np.complex64,
-            chunks=(layout.chunk_rows, layout.samples),
-            shards=(layout.shard_rows, layout.samples),
+            chunks=(layout.chunk_rows, *layout.frame_shape),
+            shards=(layout.shard_rows, *layout.frame_shape),
             serializer=BytesCodec(endian="little"),
             compressors=Crc32cCodec(),
             fill_value=FILL,
-            dimension_names=("example", "sample"),
+            dimension_names=layout.dimensions,
         )
 
 

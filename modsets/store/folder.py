@@ -19,7 +19,7 @@ _ARRAYS = "|".join(["iq", "iq_clean", *UNITS])
 _OUR_FILE = re.compile(
     rf"({ROOT}|{MANIFEST}|{receipts.FOLDER}/\d+\.npz|({_ARRAYS})/({ROOT}|c(/\d+)+))({PARTIAL})?"
 )
-_OUR_FOLDER = re.compile(rf"{receipts.FOLDER}|({_ARRAYS})(/c(/\d+)?)?")
+_OUR_FOLDER = re.compile(rf"{receipts.FOLDER}|({_ARRAYS})(/c(/\d+)*)?")
 
 
 def _entries(store: Path) -> dict[str, Path]:

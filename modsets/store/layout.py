@@ -1,5 +1,6 @@
 """How a store's examples are divided among chunks, shards and files."""
 
+import math
 from dataclasses import dataclass
 
 BYTES_PER_SAMPLE = 8
@@ -14,8 +15,16 @@ _LABEL_BYTES_PER_EXAMPLE = 250
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Layout:
     examples: int
-    samples: int
+    frame_shape: tuple[int, ...]  # (sample,) or (hydrophone, sample)
     keep_clean: bool
+
+    @property
+    def frame_bytes(self) -> int:
+        return math.prod(self.frame_shape) * BYTES_PER_SAMPLE
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        return "example", *("hydrophone", "sample")[-len(self.frame_shape) :]
 
     @property
     def arrays(self) -> tuple[str, ...]:
@@ -23,12 +32,12 @@ class Layout:
 
     @property
     def chunk_rows(self) -> int:
-        fit = _CHUNK_BYTES // (self.samples * BYTES_PER_SAMPLE)
+        fit = _CHUNK_BYTES // (self.frame_bytes)
         return max(min(fit, _MAX_CHUNK_ROWS, self.examples), 1)
 
     @property
     def chunks_per_shard(self) -> int:
-        fit = _SHARD_BYTES // (self.chunk_rows * self.samples * BYTES_PER_SAMPLE)
+        fit = _SHARD_BYTES // (self.chunk_rows * self.frame_bytes)
         return max(min(fit, _MAX_SHARD_CHUNKS), 1)
 
     @property
@@ -48,13 +57,11 @@ class Layout:
 
     def keys(self, shard: int) -> list[str]:
         """Return the files that hold a shard's rows of each array."""
-        return [f"{array}/c/{shard}/0" for array in self.arrays]
+        return [f"{array}/c/{shard}{'/0' * len(self.frame_shape)}" for array in self.arrays]
 
     def size_bytes(self, examples: int) -> int:
         """Estimate the room that some of the examples take."""
-        return examples * (
-            len(self.arrays) * self.samples * BYTES_PER_SAMPLE + _LABEL_BYTES_PER_EXAMPLE
-        )
+        return examples * (len(self.arrays) * self.frame_bytes + _LABEL_BYTES_PER_EXAMPLE)
 
     @property
     def spare_bytes(self) -> int:

@@ -27,7 +27,9 @@ class ShardFile(NewFile):
 
     def add_chunk(self, frames: Samples) -> None:
         if missing := self._chunk_rows - len(frames):
-            frames = np.pad(frames, [(0, missing), (0, 0)], constant_values=FILL)
+            frames = np.pad(
+                frames, [(0, missing)] + [(0, 0)] * (frames.ndim - 1), constant_values=FILL
+            )
         offset = self.size_bytes
         self._write_with_crc(np.ascontiguousarray(frames, "<c8").view(np.uint8).ravel())
         self._index[self._chunks] = offset, self.size_bytes - offset

@@ -32,14 +32,14 @@ def no_progress(step: str, done: int, total: int) -> None:
 
 
 class Store:
-    """The labels that tasks need, and the frames on demand."""
+    """The labels that tasks need, and the frames on demand: of an array, its first row."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path, self.dataset = Path(path), open_dataset(path)
         self.sample_rate_hz = float(self.dataset.attrs["sample_rate_hz"])
-        self.size, self.samples = self.dataset.iq.shape
+        self._frames = self.dataset.iq.variable.isel(hydrophone=0, missing_dims="ignore")
+        self.size, self.samples = self._frames.shape
         self.digest = hashlib.sha256((self.path / MANIFEST).read_bytes()).hexdigest()
-        self._frames = self.dataset.iq.variable
         self.identity = {"sha256": self.digest} | {
             key: self.dataset.attrs[key] for key in ("seed", "recipe")
         }

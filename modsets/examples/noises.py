@@ -1,0 +1,97 @@
+"""Each example's noise, and its level."""
+
+from itertools import groupby
+
+import numpy as np
+
+from modsets.examples.labels import Labels
+from modsets.examples.source import Source
+from modsets.examples.splits import SPLITS
+from modsets.recipes.values import OCEAN_NOISES
+from uwasim.arrays import Floats, Samples
+from uwasim.noise import synthetic
+from uwasim.noise.adding import scale_noise
+from uwasim.noise.snr import in_band_snr, mean_power
+
+_OWN_STREAM = 2**32 + 1  # Words for an example that takes an unknown number of them.
+
+
+class Noises:
+    """The noise of a run of examples, with a row for each hydrophone of each."""
+
+    def __init__(self, source: Source, start: int, labels: Labels) -> None:
+        self._source, self._start, self._labels = source, start, labels
+        self._recordings = [""] * labels["split"].size
+
+    def labels(self) -> Labels:
+        return {"noise_recording": np.array(self._recordings)} if self._source.recorded else {}
+
+    def for_signals(self, clean: Samples, first: int, stop: int) -> Samples:
+        """Return noise at its level beside these signals. With a source level, note the SNRs."""
+        recipe, labels, rows = self._source.recipe, self._labels, slice(first, stop)
+        noise, each = self._draw(first, stop), recipe.hydrophones
+        band = {name: labels[name][rows].repeat(each) for name in ("center_hz", "bandwidth_hz")}
+        snr_db: Floats = labels["snr_db"][rows]
+        if each > 1 or recipe.source_level_db:
+            # An array's SNR is that of its summed powers, and one factor scales all of its noise.
+            own = in_band_snr(clean, noise, sample_rate_hz=recipe.sample_rate_hz, **band)
+            own, power = own.reshape(-1, each), mean_power(clean).reshape(-1, each)
+            whole = power.sum(axis=1) / (power / own).sum(axis=1)
+            if recipe.source_level_db:
+                # Baseband of unit power stands for half a unit of mean square pressure.
+                snr_db[:] = labels["source_level_db"][rows] + 10 * np.log10(2 * whole)
+            snr_db = (snr_db[:, None] + 10 * np.log10(own / whole[:, None])).ravel()
+        scale_noise(noise, clean, snr_db=snr_db, sample_rate_hz=recipe.sample_rate_hz, **band)
+        return noise
+
+    def _draw(self, first: int, stop: int) -> Samples:
+        streams, recipe = self._source.streams, self._source.recipe
+        samples, each, parts = recipe.samples, recipe.hydrophones, []
+        for kind, group in groupby(range(first, stop), self._labels["noise_kind"].__getitem__):
+            rows = list(group)
+            index, shape = self._start + rows[0], (len(rows) * each, samples)
+            if kind == "white":
+                rng = streams.at(kind, index, each * synthetic.white_words(samples))
+                parts.append(synthetic.white_noise(rng, shape))
+            elif kind == "impulsive":
+                rng = streams.at(kind, index, each * synthetic.impulsive_words(samples))
+                alpha = self._labels["impulsive_alpha"][rows].repeat(each)
+                parts.append(synthetic.impulsive_noise(rng, shape, alpha=alpha))
+            elif kind == "recorded":
+                parts += [self._recorded(row) for row in rows]
+            elif kind in OCEAN_NOISES:
+                parts += [self._ocean(row) for row in rows]
+            else:  # An infinite SNR scales this to nothing.
+                parts.append(np.eye(1, samples, dtype=np.complex64).repeat(shape[0], axis=0))
+        return stacked(parts)
+
+    def _recorded(self, row: int) -> Samples:
+        recipe = self._source.recipe
+        pool = self._source.recorded[SPLITS.index(self._labels["split"][row])]
+        rng = self._source.streams.at("recorded", self._start + row, _OWN_STREAM)
+        draws = [pool.draw(rng, recipe.samples) for _ in range(recipe.hydrophones)]
+        self._recordings[row] = ";".join(name for _, names in draws for name in names)
+        return np.stack([frame for frame, _ in draws])
+
+    def _ocean(self, row: int) -> Samples:
+        from uwasim.noise.ocean import OceanNoise, Ship
+
+        recipe, kind = self._source.recipe, self._labels["noise_kind"][row]
+
+        def drawn(*names: str) -> dict[str, float]:
+            return {name.removeprefix("ship_"): float(self._labels[name][row]) for name in names}
+
+        names = {"rain": ["rain_mm_per_h"], "shrimp": ["shrimp_db", "snaps_per_s"]}.get(kind, [])
+        ship = Ship(**drawn("ship_closest_m", "ship_closest_s")) if kind == "ship" else None
+        noise = OceanNoise(**drawn("wind_mps", "shipping", *names), ship=ship).draw(
+            self._source.streams.at("ocean", self._start + row, _OWN_STREAM),
+            recipe.samples,
+            sample_rate_hz=recipe.sample_rate_hz,
+            carrier_hz=recipe.carrier_hz,
+            array_m=np.outer(np.arange(recipe.hydrophones), [0, recipe.hydrophone_spacing_m]),
+        )
+        return noise.reshape(-1, recipe.samples)
+
+
+def stacked(parts: list[Samples]) -> Samples:
+    return np.ascontiguousarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)

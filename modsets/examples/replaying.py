@@ -1,0 +1,107 @@
+"""Examples sent through a measured channel, of which each split has its own stretch of time."""
+
+import math
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from modsets.examples.labels import Labels
+from modsets.examples.splits import SPLITS
+from modsets.recipes.recipe import Recipe
+from uwasim.arrays import Floats, Integers, Samples
+from uwasim.channel.replay import replay
+from uwasim.channel.response import ImpulseResponse
+from uwasim.formats.measured import read_channel
+from uwasim.streaming.conversion import convert
+from uwasim.streaming.stream import Stream
+
+if TYPE_CHECKING:
+    from modsets.examples.source import Source
+
+_RINGING_SAMPLES = 256  # Of the two conversions of rate, at each end.
+_STRETCH_ROOM = 0.02  # For the motion in the record.
+
+
+class MeasuredChannel:
+    """A recipe's measured channel, checked against it."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        response = self.response = read_channel(recipe.channel)
+        low_hz, high_hz = (recipe.carrier_hz + edge_hz for edge_hz in recipe.sent_band_hz)
+        if low_hz < response.band_hz[0] or high_hz > response.band_hz[1]:
+            raise ValueError(
+                f"{recipe.channel} was measured from {response.band_hz[0]:g} to "
+                f"{response.band_hz[1]:g} Hz, and the signals reach from {low_hz:g} to "
+                f"{high_hz:g} Hz; change carrier_hz"
+            )
+        if response.hydrophones < recipe.hydrophones:
+            raise ValueError(f"{recipe.channel} has only {response.hydrophones} hydrophones")
+        echoes_s = response.taps.shape[2] / response.delay_rate_hz
+        self.lead = math.ceil(echoes_s * recipe.sample_rate_hz) + _RINGING_SAMPLES
+        heard = (self.lead + recipe.samples) * (1 + _STRETCH_ROOM) / min(response.stretch, 1)
+        self.sent_samples = math.ceil(heard) + _RINGING_SAMPLES
+        used_s = (self.sent_samples + 2) / recipe.sample_rate_hz + echoes_s
+
+        shares = np.divide(recipe.split_shares, sum(recipe.split_shares))
+        splits = np.count_nonzero(shares)
+        spare_s = response.duration_s - splits * used_s
+        if response.taps.shape[1] == 1 and splits > 1:
+            raise ValueError(f"{recipe.channel} never changes, so splits would share a channel")
+        if spare_s < 0:
+            raise ValueError(
+                f"{recipe.channel} lasts {response.duration_s:.4g} s, and a frame of its own for "
+                f"each split needs {splits * used_s:.4g} s; lower samples"
+            )
+        self.room_s = shares * (spare_s if math.isfinite(spare_s) else 0)
+        lengths_s = self.room_s + used_s * (shares > 0)
+        self.first_s = lengths_s.cumsum() - lengths_s
+
+
+@lru_cache(maxsize=64)
+def _selected(response: ImpulseResponse, first: int, count: int) -> ImpulseResponse:
+    return response.select(np.arange(first, first + count))
+
+
+class Replay:
+    """Like `Sea`. Each example draws a time in its split's stretch, and its first hydrophone."""
+
+    def __init__(self, source: "Source", drawn: Labels, start: int) -> None:
+        assert source.measured
+        self._recipe, channel, count = source.recipe, source.measured, drawn["split"].size
+        self._channel = channel
+        split = np.array([SPLITS.index(name) for name in drawn["split"]])
+        when, which = source.streams.at("replay", start, 2).random((count, 2)).T
+        choices = channel.response.hydrophones - source.recipe.hydrophones + 1
+        self.labels: Labels = {
+            "channel_start_s": channel.first_s[split] + when * channel.room_s[split],
+            "channel_hydrophone": (which * choices).astype(np.int64),
+        }
+        self.sent_samples: Integers = np.full(count, channel.sent_samples)
+        self.sent_start_s: Floats = np.full(count, -channel.lead / source.recipe.sample_rate_hz)
+
+    def apply(self, inputs: Samples, input_runs: Integers, *, first: int = 0) -> Samples:
+        recipe, channel, heard = self._recipe, self._channel, []
+        ours: dict[str, Any] = {
+            "sample_rate_hz": recipe.sample_rate_hz,
+            "carrier_hz": recipe.carrier_hz,
+        }
+        for row, start in enumerate(input_runs[:, 0], start=first):
+            hydrophone = int(self.labels["channel_hydrophone"][row])
+            response = _selected(channel.response, hydrophone, recipe.hydrophones)
+            sent = convert(
+                Stream.of(inputs[start : start + channel.sent_samples], **ours),
+                sample_rate_hz=response.delay_rate_hz,
+                carrier_hz=response.carrier_hz,
+                band_hz=self._band_hz,
+            )
+            replayed = replay(sent, response, start_s=self.labels["channel_start_s"][row])
+            heard.append(
+                convert(replayed, **ours, band_hz=self._band_hz).read(channel.lead, recipe.samples)
+            )
+        return np.concatenate(heard)
+
+    @property
+    def _band_hz(self) -> tuple[float, float]:
+        low_hz, high_hz = self._recipe.sent_band_hz
+        return self._recipe.carrier_hz + low_hz, self._recipe.carrier_hz + high_hz
