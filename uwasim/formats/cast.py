@@ -1,179 +1,197 @@
 """Sound-speed profiles from CTD casts."""
 
 import logging
-import re
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from uwasim.arrays import Floats, require_positive
-from uwasim.formats.table import Table, read_table
+from uwasim.formats.casts import argo, descent
+from uwasim.formats.casts.columns import Readings, choices, values_of, wetness_column
+from uwasim.formats.casts.text import read_text_cast
+from uwasim.formats.table import require_small
+from uwasim.ocean import thinning
 from uwasim.ocean.sound_speed import (
     MACKENZIE_LIMITS,
     MAX_SURFACE_GAP_M,
     SoundSpeed,
     mackenzie_speed_mps,
-    thin_profile,
 )
 
 DEFAULT_TOLERANCE_MPS = 0.05
-_LATITUDE_DEG = 45  # For pressure; the true latitude would move depths by under 0.3%.
-_MIN_LOGGED_ROWS = 50  # A shorter table was typed, and its order means nothing.
-
-_NAMES = {
-    "depth": r"(water )?depth|z",
-    "pressure": r"(sea )?pressure|press?",
-    "speed": r"sound ?(speed|velocity|vel)|speed of sound|speed|velocity|ssp|sv|c",
-    "temperature": r"(water )?temperature|temp|t",
-    "salinity": r"(practical )?salinity|psal|sal|s",
-}
-# For each spelling of a unit, the scale and offset that lead to ours.
-_UNITS: dict[str, dict[str, tuple[float, float]]] = {
-    "depth": {r"|m|met(er|re)s?": (1, 0), r"ft|feet|foot": (0.3048, 0), r"km": (1000, 0)},
-    "pressure": {r"|db|dbar|decibars?": (1, 0)},
-    "speed": {
-        r"|mps|m s( 1)?|m sec|met(er|re)s? per second": (1, 0),
-        r"fps|ft s|ft sec|feet per second": (0.3048, 0),
-    },
-    "temperature": {
-        r"(deg(rees?)? ?)?(c|celsius)?": (1, 0),
-        r"(deg(rees?)? ?)?(f|fahrenheit)": (5 / 9, -160 / 9),
-    },
-    "salinity": {r"|psu|ppt|pss( 78)?|practical salinity scale": (1, 0)},
-}
+_LATITUDE_DEG = 45  # Where a file gives none; the true one would move depths by under 0.3%.
+_ATMOSPHERE_DBAR = 10.1325
+_DEEP_GAP_SHARE = 0.02  # A deep cast may start this far down, as floats often do.
+_PACKED = {b"PK\x03\x04": "a zip or Excel file", b"SQLite": "a database", b"\x1f\x8b": "compressed"}
 # Anything else is a fill value or was measured in air.
 _PLAUSIBLE = {
     "depth": (0, 12_000),
+    "sea pressure": (0, 12_000),
     "pressure": (0, 12_000),
     "speed": (1350, 1800),
     "temperature": (-3, 45),
     "salinity": (0, 45),
+    "conductivity": (0, 90),
 }
+_FILL = (9999, 10_000)  # Fill values between these would pass for a trench's depth.
 
 logger = logging.getLogger(__name__)
 
 
 def read_cast(
-    path: str | PathLike[str], *, tolerance_mps: float = DEFAULT_TOLERANCE_MPS
+    path: str | PathLike[str],
+    *,
+    tolerance_mps: float = DEFAULT_TOLERANCE_MPS,
+    cast: int | None = None,
 ) -> SoundSpeed:
-    """Return the profile in a CastAway export or another text table with named columns.
+    """Return the profile in a cast: Sea-Bird, CastAway, RBR, AML, `.asvp`, Argo or a plain table.
 
-    It needs depth or pressure, and sound speed or else temperature and salinity. The profile starts
-    at the surface, and is thinned to few points that keep it within `tolerance_mps`.
+    It needs depth or pressure, and sound speed or else temperature with salinity or conductivity.
+    The profile starts at the surface.
+
+    Parameters
+    ----------
+    tolerance_mps
+        The profile has few points, but stays this near the cast, once noise is averaged out.
+    cast
+        Which profile of an Argo file to read, from zero. By default the first usable one.
     """
     require_positive(tolerance_mps=tolerance_mps)
     file = Path(path)
-    table = read_table(file, lambda header: bool(_choose_columns(header)))
-    if table is None:
-        raise ValueError(
-            f"{file} has no table of UTF-8 text with columns named depth (or pressure) and "
-            "sound speed (or temperature and salinity)"
-        )
-    depth_m, speed_mps = _depths_and_speeds(_plausible_rows(table))
-    depth_m, speed_mps = _one_leg(file, depth_m, speed_mps)
+    readings = _read(file, cast)
+    values = _in_water(readings)
+    depth_m, speed_mps = _depths_and_speeds(values, readings.latitude_deg)
+    if descent.looks_logged(depth_m) if readings.is_log is None else readings.is_log:
+        rows = descent.one_passage(depth_m)
+        if (salt := values.get("salinity", values.get("conductivity"))) is not None:
+            rows = rows[~descent.still_wetting(depth_m[rows], salt[rows])]
+        rows = rows[~descent.spikes(speed_mps[rows])]
+        # The equation is chosen again, now that only the rows that count can sway it.
+        kept = {quantity: column[rows] for quantity, column in values.items()}
+        depth_m, speed_mps = _depths_and_speeds(kept, readings.latitude_deg)
+    else:
+        depth_m, speed_mps = np.unique([depth_m, speed_mps], axis=1)
+        if (repeated := np.flatnonzero(np.diff(depth_m) == 0)).size:
+            raise ValueError(f"{file} gives two speeds at {depth_m[repeated[0]]:g} m")
     if depth_m.size < 2:
         raise ValueError(f"{file} has only one usable depth")
-    if depth_m[0] > MAX_SURFACE_GAP_M:
+    if depth_m[0] > max(MAX_SURFACE_GAP_M, _DEEP_GAP_SHARE * depth_m[-1]):
         raise ValueError(f"{file} starts at {depth_m[0]:g} m, too far below the surface")
+
+    if (noise_mps := thinning.noise_mps(depth_m, speed_mps)) > tolerance_mps / 5:
+        logger.info("%s: averaged out noise of %.2g m/s.", file, noise_mps)
+        depth_m, speed_mps = thinning.fit(depth_m, speed_mps, tolerance_mps / 2)
+        tolerance_mps /= 2
     if depth_m[0] > 0:
         depth_m, speed_mps = np.append(0.0, depth_m), np.append(speed_mps[0], speed_mps)
-    return thin_profile(depth_m, speed_mps, tolerance_mps=tolerance_mps)
+    depth_m, speed_mps = thinning.thin(depth_m, speed_mps, tolerance_mps)
+    return SoundSpeed(depth_m=depth_m, speed_mps=speed_mps)
 
 
-def _choose_columns(header: list[str]) -> dict[str, list[tuple[int, str]]]:
-    """Return the columns, with their units, that may hold each quantity needed; or nothing."""
-    found: dict[str, list[tuple[int, str]]] = {}
-    for column, name in enumerate(header):
-        words = " ".join(re.findall(r"[a-z0-9]+", name.lower()))
-        for quantity, pattern in _NAMES.items():
-            if match := re.fullmatch(rf"(?:{pattern})(?: (?P<unit>.*))?", words):
-                found.setdefault(quantity, []).append((column, match["unit"] or ""))
-    needed = ["depth" if "depth" in found else "pressure"]
-    needed += ["speed"] if "speed" in found else ["temperature", "salinity"]
-    return {name: found[name] for name in needed} if found.keys() >= set(needed) else {}
+def _read(file: Path, cast: int | None) -> Readings:
+    require_small(file)
+    with file.open("rb") as stream:
+        signature = stream.read(8)
+    if signature.startswith(argo.SIGNATURES):
+        return argo.read_argo(file, signature, cast)
+    for start, kind in _PACKED.items():
+        if signature.startswith(start):
+            raise ValueError(f"{file} is {kind}; unpack it, or export the cast as text")
+    if cast:
+        raise ValueError(f"only an Argo file has numbered profiles, and {file} is text")
+    return read_text_cast(file)
 
 
-def _plausible_rows(table: Table) -> dict[str, Floats]:
-    """Return the needed columns in our units, without rows that were not measured in water."""
-    conversions = {}
-    for quantity, candidates in _choose_columns(table.header).items():
-        known = [
-            (column, *conversion)
-            for column, unit in candidates
-            for pattern, conversion in _UNITS[quantity].items()
-            if re.fullmatch(rf"({pattern})( ({pattern}))?", unit)  # A row of units may repeat one.
-        ]
-        if len(known) != 1:
-            names = " and ".join(repr(table.header[column]) for column, _ in candidates)
-            fault = "more than one column of" if known else "an unknown unit of"
-            raise ValueError(f"{table.path} has {fault} {quantity}: {names}")
-        conversions[quantity] = known[0]
-    if not conversions:
-        raise ValueError(
-            f"{table.path}: the line under the column names is neither units nor numbers"
-        )
+def _in_water(readings: Readings) -> dict[str, Floats]:
+    """Return the best columns that give a profile, without rows that were not measured in water."""
+    faults = []
+    for chosen in choices(readings):
+        values = values_of(readings, chosen)
+        if not values.keys() & {"salinity", "conductivity"} and (wet := wetness_column(readings)):
+            with suppress(ValueError):  # The profile does not need this column.
+                values |= values_of(readings, wet)
+        try:
+            return _plausible(readings, values, {name: chosen[name][0] for name in chosen})
+        except ValueError as fault:  # A sensor may have been listed but not fitted.
+            faults.append(fault)
+    raise faults[0]
 
-    numbers = table.numbers([column for column, _, _ in conversions.values()])
-    values, keep = {}, np.ones(len(table.rows), bool)
-    for (quantity, (column, scale, offset)), raw in zip(conversions.items(), numbers, strict=True):
-        values[quantity] = raw * scale + offset
+
+def _plausible(
+    readings: Readings, values: dict[str, Floats], needed: dict[str, int]
+) -> dict[str, Floats]:
+    vertical = next(iter(needed))
+    down = values[vertical]
+    if not ((down > 9000) & (down < _FILL[0])).any():
+        down[(down >= _FILL[0]) & (down < _FILL[1])] = np.nan
+    is_given = np.isfinite([values[quantity] for quantity in needed]).all(axis=0)
+    is_placed = is_given & (down > -_ATMOSPHERE_DBAR) & (down <= _PLAUSIBLE[vertical][1])
+    is_dry = np.zeros(down.size, bool)
+    salt = values.get("salinity", values.get("conductivity"))
+    is_long = readings.is_log or down.size >= descent.MIN_LOGGED_ROWS
+    if salt is not None and is_placed.any() and is_long:
+        is_dry = descent.in_air(np.where(is_placed, down, np.nan), salt)
+    if vertical == "pressure" and is_placed.any():
+        down -= _air_pressure_dbar(readings, down[is_placed], down[is_dry])
+
+    # A logger may spend most of its time on deck.
+    keep = ~is_dry
+    expected = (is_given & keep & ~(is_long & (abs(down) < 1))).sum()
+    for quantity, column in needed.items():
         low, high = _PLAUSIBLE[quantity]
         keep &= (values[quantity] >= low) & (values[quantity] <= high)
-        if keep.sum() < np.isfinite(numbers).all(axis=0).sum() / 2 or not keep.any():
+        if keep.sum() < expected / 2 or not keep.any():
             raise ValueError(
-                f"{table.path}: most values under {table.header[column]!r} are missing or "
+                f"{readings.path}: most values under {readings.names[column]!r} are missing or "
                 f"outside {low} to {high}"
             )
     if not keep.all():
-        line = list(table.rows)[keep.argmin()]
         logger.warning(
-            "%s: left out %d rows with missing or impossible values, the first on line %d.",
-            table.path,
+            "%s: left out %d rows with missing or impossible values or from the air, the first "
+            "on %s.",
+            readings.path,
             (~keep).sum(),
-            line,
+            readings.rows(int(keep.argmin())),
         )
     return {quantity: column[keep] for quantity, column in values.items()}
 
 
-def _depths_and_speeds(values: dict[str, Floats]) -> tuple[Floats, Floats]:
+def _air_pressure_dbar(readings: Readings, pressure_dbar: Floats, dry_dbar: Floats) -> float:
+    """Return what to take from a pressure that proves to include the atmosphere's."""
+    least_dbar = np.percentile(pressure_dbar, 0.5)
+    if dry_dbar.size and 6 < np.median(dry_dbar) < 11.5:
+        air_dbar = float(np.median(dry_dbar))
+    elif readings.may_include_air and 9 < least_dbar < 20 and least_dbar != 10:
+        air_dbar = _ATMOSPHERE_DBAR
+    else:
+        return 0.0
+    logger.info("%s: the pressure is absolute; took off %.2f dbar.", readings.path, air_dbar)
+    return air_dbar
+
+
+def _depths_and_speeds(
+    values: dict[str, Floats], latitude_deg: float | None
+) -> tuple[Floats, Floats]:
     import gsw
 
-    depth_m = (
-        values["depth"] if "depth" in values else -gsw.z_from_p(values["pressure"], _LATITUDE_DEG)
-    )
+    latitude_deg = _LATITUDE_DEG if latitude_deg is None else latitude_deg
+    vertical, down = next(iter(values.items()))
+    depth_m = down if vertical == "depth" else -gsw.z_from_p(down, latitude_deg)
     if "speed" in values:
         return depth_m, values["speed"]
-    water = {
-        "temperature_c": values["temperature"],
-        "salinity_ppt": values["salinity"],
-        "depth_m": depth_m,
-    }
+    pressure_dbar, temperature_c = gsw.p_from_z(-depth_m, latitude_deg), values["temperature"]
+    salinity = values.get("salinity")
+    if salinity is None:
+        salinity = np.nan_to_num(
+            gsw.SP_from_C(values["conductivity"], temperature_c, pressure_dbar)
+        )
+    water = {"temperature_c": temperature_c, "salinity_ppt": salinity, "depth_m": depth_m}
     # One equation serves the whole cast, since a change between two would be a false step.
     if all(
         low <= water[name].min() and water[name].max() <= high
         for name, (low, high) in MACKENZIE_LIMITS.items()
     ):
         return depth_m, mackenzie_speed_mps(**water)
-    pressure_dbar = gsw.p_from_z(-depth_m, _LATITUDE_DEG)
-    salinity_g_kg = gsw.SR_from_SP(values["salinity"])
-    return depth_m, gsw.sound_speed_t_exact(salinity_g_kg, values["temperature"], pressure_dbar)
-
-
-def _one_leg(file: Path, depth_m: Floats, speed_mps: Floats) -> tuple[Floats, Floats]:
-    """Return points of increasing depth: a logged cast's descent, or a table's sorted rows."""
-    travel_m = np.abs(np.diff(depth_m)).sum()
-    if depth_m.size >= _MIN_LOGGED_ROWS and travel_m < 8 * np.ptp(depth_m):
-        deepest = depth_m.argmax()
-        if depth_m[: deepest + 1].min() > depth_m.min() + 0.1 * np.ptp(depth_m):  # Only an ascent.
-            depth_m, speed_mps = depth_m[::-1], speed_mps[::-1]
-            deepest = depth_m.argmax()
-        descent = slice(depth_m[: deepest + 1].argmin(), deepest + 1)
-        depths, first_there = np.unique(np.maximum.accumulate(depth_m[descent]), return_index=True)
-        return depths, speed_mps[descent][first_there]
-
-    depths, speeds = np.unique([depth_m, speed_mps], axis=1)
-    repeated = np.flatnonzero(np.diff(depths) == 0)
-    if repeated.size:
-        raise ValueError(f"{file} gives two speeds at {depths[repeated[0]]:g} m")
-    return depths, speeds
+    return depth_m, gsw.sound_speed_t_exact(gsw.SR_from_SP(salinity), temperature_c, pressure_dbar)

@@ -12,6 +12,7 @@ from uwasim.arrays import Floats
 
 MAX_FILE_BYTES = 100_000_000
 _MAX_HEADER_LINES = 2000
+_LOGGED_LINES = 50
 _MAX_LINE_CHARACTERS = 20_000
 _SEPARATORS = "\t;,| "
 _COMMENT_MARKS = "#%*!"
@@ -72,10 +73,29 @@ class Table(NamedTuple):
 
 
 def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Table | None:
-    """Read the rows under the first line that some separator splits into the wanted header."""
+    """Return `find_table` of a file's lines."""
+    return find_table(path, read_lines(path), is_header)
+
+
+def require_small(path: Path) -> None:
+    """Refuse a file past the limit of size."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+
+
+def read_lines(path: Path) -> list[str]:
+    """Return a file's lines, without a last one that a logger broke off."""
+    require_small(path)
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    is_cut = len(lines) > _LOGGED_LINES and len(lines[-1]) < len(lines[-2])
+    separators = [[line.count(mark) for mark in "\t;,"] for line in lines[-2:]]
+    return lines[:-1] if is_cut and separators[0] != separators[1] else lines
+
+
+def find_table(
+    path: Path, lines: list[str], is_header: Callable[[list[str]], bool]
+) -> Table | None:
+    """Read the rows under the first line that some separator splits into the wanted header."""
     for index, line in enumerate(lines[:_MAX_HEADER_LINES]):
         for separator in _SEPARATORS:
             if is_header(_split(line.lstrip(_COMMENT_MARKS), separator)) and (

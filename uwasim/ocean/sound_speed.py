@@ -182,24 +182,3 @@ def _check_profile(depths: Floats, speeds: Floats) -> None:
         raise ValueError(f"profile depths must increase, but {below:g} m follows {above:g} m")
     for extreme in speeds.min(), speeds.max():
         require_between(*SPEED_LIMITS_MPS, speed_mps=extreme)
-
-
-def thin_profile(depth_m: Floats, speed_mps: Floats, *, tolerance_mps: float) -> SoundSpeed:
-    """Return a profile through few of the points that stays within a tolerance of them all.
-
-    Each kink of a profile focuses rays, so a sensor's noise would become false caustics.
-    The method is that of Douglas and Peucker (1973), with the error measured in speed.
-    """
-    keep = {0, depth_m.size - 1}
-    spans = [(0, depth_m.size - 1)]
-    while spans:
-        first, last = spans.pop()
-        line = np.interp(
-            depth_m[first : last + 1], depth_m[[first, last]], speed_mps[[first, last]]
-        )
-        error_mps = np.abs(speed_mps[first : last + 1] - line)
-        if error_mps.max() > tolerance_mps:
-            worst = first + int(error_mps.argmax())
-            keep.add(worst)
-            spans += [(first, worst), (worst, last)]
-    return SoundSpeed(depth_m=depth_m[sorted(keep)], speed_mps=speed_mps[sorted(keep)])

@@ -220,6 +220,8 @@ def first_angles(fan_deg: tuple[float, float], step_deg: float, pattern: Floats)
     corner of the beam pattern.
     """
     low, high = fan_deg
+    if high - low == 360:  # The seam must not run through receivers level with the source.
+        low, high = low + 1e-4, high + 1e-4
     steps = np.arange(math.ceil(low / step_deg), math.floor(high / step_deg) + 1.0)
     # Off round numbers, where rays would run exactly along a node or into a corner.
     angles = np.radians((np.append(steps, np.arange(-15, 16) / 4) + 0.0123) * step_deg)

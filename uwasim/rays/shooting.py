@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from uwasim.arrays import Floats, Integers
-from uwasim.compute.jit import inline, subroutine
+from uwasim.compute.jit import inline, kernel, subroutine
 from uwasim.rays import stepping
 from uwasim.rays.arcs import stride_to_line
 from uwasim.rays.reflection import interpolate, reflect
@@ -209,6 +209,15 @@ def _launch_weight(medium: Medium, launch: Launch, angle: float) -> float:
     return weight
 
 
+@inline
+def _mark(track: Floats, points: int, ray: Ray, past: Past) -> int:
+    if points == track.shape[0]:
+        return points
+    track[points, 0], track[points, 1], track[points, 2] = ray.range_m, ray.depth_m, ray.length_m
+    track[points, 3], track[points, 4] = past.surface, past.bottom
+    return points + 1
+
+
 @subroutine
 def shoot(
     medium: Medium,
@@ -221,7 +230,7 @@ def shoot(
 ) -> Fate:
     """Trace a ray until it has passed some keys, and stamp their rows of `records`.
 
-    If `track` has rows, they get the range, depth and two counts of bounces after each step.
+    If `track` has rows, they get the range, depth, length and counts of bounces at each step.
     """
     cells, facets, stations = medium.cells, medium.facets, medium.stations.shape[0]
     column, layer, top, bed = launch.column, launch.layer, launch.top_facet, launch.bed_facet
@@ -235,10 +244,7 @@ def shoot(
     top_name, bed_name = facets[top, NAME], facets[bed, NAME]
 
     for _ in range(MAX_STEPS):
-        if points < track.shape[0]:
-            track[points, 0], track[points, 1] = ray.range_m, ray.depth_m
-            track[points, 2], track[points, 3] = past.surface, past.bottom
-            points += 1
+        points = _mark(track, points, ray, past)
         cell = cells[column, layer]
         water = water_at(cell, ray.range_m, ray.depth_m)
         start_bend = bend_per_m = bend_in(water, ray.cos, ray.sin)
@@ -357,8 +363,12 @@ def shoot(
                 layer += side
                 lag_m = -ray.spread_m * ray.cos / (ray.sin + side * _TINY)
             ray = _adjusted(ray, range_m, depth_m, bend_in(end, ray.cos, ray.sin) * lag_m)
-    if 0 < points < track.shape[0]:
-        track[points, 0], track[points, 1] = ray.range_m, ray.depth_m
-        track[points, 2], track[points, 3] = past.surface, past.bottom
-        points += 1
-    return Fate(route, min(leg + 1, launch.legs), points)
+    return Fate(route, min(leg + 1, launch.legs), _mark(track, points, ray, past))
+
+
+@kernel
+def follow(
+    medium: Medium, launch: Launch, angle: float, keys: Integers, records: Floats, track: Floats
+) -> int:
+    """Fill `track` as `shoot` does, and count its points."""
+    return shoot(medium, launch, angle, keys, records, 0.0, track).points

@@ -71,15 +71,17 @@ def trace(
     sea, ends_m = environment, link.positions()
     receivers = ends_m[0].size
     require_between(1, MAX_TRACED_RECEIVERS, **{"the number of receivers": receivers})
-    settings = _settings(sea, frequency_hz, dynamic_range_db, max_launch_deg, link.source.fan_deg)
+    settings = trace_settings(
+        sea, frequency_hz, dynamic_range_db, max_launch_deg, link.source.fan_deg
+    )
     sea.require_in_water("source", 0.0, link.source_depth_m)
     if link.anywhere:
         wet = np.flatnonzero(sea.holds(*ends_m[1:]) & (abs(ends_m[1]) >= RANGE_LIMITS_M[0]))
-        table, index = _find(sea, link.source, _some(ends_m, wet), settings)
+        table, index = find_arrivals(sea, link.source, _some(ends_m, wet), settings)
         found = table, wet[index]
     else:
         sea.require_in_water("receiver", link.range_m, link.receiver_depth_m)
-        found = _find(sea, link.source, ends_m, settings)
+        found = find_arrivals(sea, link.source, ends_m, settings)
     paths = _paths(found, receivers, settings, sea, link, in_tank=sea.tank is not None)
     if unreached := paths.unreached:
         more = len(unreached) - _LISTED_UNREACHED
@@ -92,18 +94,19 @@ def trace_scenes(
     scenes: Scenes, *, frequency_hz: float, dynamic_range_db: float, max_launch_deg: float = 90.0
 ) -> Paths:
     """Trace many scenes in one call, as `trace` does one. Each is a receiver of the result."""
-    settings = _settings(scenes, frequency_hz, dynamic_range_db, max_launch_deg, (-90.0, 90.0))
+    settings = trace_settings(scenes, frequency_hz, dynamic_range_db, max_launch_deg, (-90.0, 90.0))
     found, count = find_batch(scenes, settings)
     return _paths(found, count, settings, scenes, scenes, in_tank=scenes.tanks is not None)
 
 
-def _settings(
+def trace_settings(
     sea: Environment | Scenes,
     frequency_hz: float,
     dynamic_range_db: float,
     max_launch_deg: float,
     fan_deg: tuple[float, float],
 ) -> Settings:
+    """Check the options of a trace, and return them as kernels take them."""
     require_positive(frequency_hz=frequency_hz, dynamic_range_db=dynamic_range_db)
     require_between(0, MAX_DYNAMIC_RANGE_DB, dynamic_range_db=dynamic_range_db)
     require_between(0, 90, max_launch_deg=max_launch_deg)
@@ -123,8 +126,8 @@ def _some(ends_m: Ends, chosen: Integers | slice) -> Ends:
     return ends_m[0][chosen], ends_m[1][chosen], ends_m[2][chosen]
 
 
-def _find(sea: Environment, source: Source, ends_m: Ends, settings: Settings) -> Found:
-    """Use the fastest solver that is exact for a sea."""
+def find_arrivals(sea: Environment, source: Source, ends_m: Ends, settings: Settings) -> Found:
+    """Return unsorted arrivals at receivers in the water, by the fastest solver that is exact."""
     count = ends_m[0].size
     if count == 0:
         return np.empty((0, arrival.FIELDS)), np.empty(0, np.int64)
@@ -144,7 +147,7 @@ def _find(sea: Environment, source: Source, ends_m: Ends, settings: Settings) ->
             parts.append((table, index + block.start))
         return parts
 
-    size = _BLOCK_RECEIVERS if fluid else 1
+    size = _BLOCK_RECEIVERS if fluid else 1 + min(count // 64, 16)
     results = share(find_blocks, [slice(start, start + size) for start in range(0, count, size)])
     return joined([found for result in results for found in result])
 

@@ -63,7 +63,7 @@ def make_work(keys: int, levels: int) -> Work:
     counts, waiting = np.zeros((2, levels + 2), np.int64)
     records = np.zeros((levels + 3, keys, RECORD_FIELDS))
     rays, shots = np.empty((levels + 3, 4)), np.zeros(2, np.int64)
-    return Work(records, rays, lists, counts, waiting, shots, np.empty((0, 4)))
+    return Work(records, rays, lists, counts, waiting, shots, np.empty((0, 5)))
 
 
 def require_finished(work: Work) -> None:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from uwasim.arrays import Floats, Singles, require_between
 from uwasim.compute.lanes import WIDTH
 from uwasim.ocean.absorption import NEPERS_PER_DB, nepers_per_m
-from uwasim.ocean.environment import MAX_RECEIVERS, Link
+from uwasim.ocean.environment import MAX_RECEIVERS
+from uwasim.rays import arrival
 from uwasim.rays import beams as kernels
 from uwasim.rays.medium import (
     build_launch,
@@ -23,6 +24,7 @@ from uwasim.rays.medium import (
 )
 from uwasim.rays.painting import Canvas
 from uwasim.rays.threads import fan_blocks, share
+from uwasim.rays.tracing import find_arrivals, trace_settings
 from uwasim.rays.tubes import MAX_STATIONS, make_work, require_finished
 from uwasim.scenes.scene import BEAMS, MODES, Grid, Scene, require_choice
 
@@ -90,11 +92,11 @@ def trace_field(
         the interference of the source with its image in the surface.
     beams
         "hat" gives the field of ray theory. "gaussian" blurs it over a few wavelengths, which
-        softens caustics and the edges of shadows but weakens the field that near a boundary.
+        softens caustics and the edges of shadows but is too weak that near a boundary.
     tolerance_db
         The error allowed in each path's share of a cell. Rays are added until it is met.
     dynamic_range_db
-        A ray ends when it has lost this much more than a direct path.
+        A ray ends when it has lost this much more than a direct path. In a tank, at most 40.
 
     Examples
     --------
@@ -210,29 +212,23 @@ def _sum_images(
     scene: Scene, source_m: float, ranges_m: Floats, depths_m: Floats, dynamic_range_db: float
 ) -> Any:
     """Like `_sum_tubes`, from the paths to each cell of a tank."""
-    from uwasim.rays.tracing import trace
-
     if scene.mode == "semicoherent" or scene.beams != "hat":
         raise ValueError("the field in a tank is coherent or incoherent, with hat beams")
     sea, frequency_hz = scene.environment, scene.frequency_hz
     range_m, depth_m = (mesh.ravel() for mesh in np.meshgrid(ranges_m, depths_m, indexing="ij"))
     wet = np.flatnonzero(sea.holds(range_m, depth_m) & (range_m != 0))
     pressure = np.zeros(range_m.size, np.complex128)
+    kept_db, source = min(dynamic_range_db, _TANK_RANGE_DB), scene.link.source
+    settings = trace_settings(sea, frequency_hz, kept_db, 90.0, source.fan_deg)
     for start in range(0, wet.size, _TANK_BLOCK):
         cells = wet[start : start + _TANK_BLOCK]
-        link = Link(
-            range_m=range_m[cells],
-            source_depth_m=source_m,
-            receiver_depth_m=depth_m[cells],
-            source=scene.link.source,
-            anywhere=True,
-        )
-        kept_db = min(dynamic_range_db, _TANK_RANGE_DB)
-        paths = trace(sea, link, frequency_hz=frequency_hz, dynamic_range_db=kept_db)
+        ends_m = np.full(cells.size, source_m), range_m[cells], depth_m[cells]
+        table, cell = find_arrivals(sea, source, ends_m, settings)
+        gain = table[:, arrival.GAIN_REAL] + 1j * table[:, arrival.GAIN_IMAG]
         if scene.mode == "coherent":
-            waves = paths.gain * np.exp(-2j * np.pi * frequency_hz * paths.delay_s)
-            np.add.at(pressure, cells[paths.receiver], waves)
+            cycles = frequency_hz * table[:, arrival.DELAY]
+            radians = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
+            np.add.at(pressure, cells[cell], gain * (np.cos(radians) - 1j * np.sin(radians)))
         else:
-            pressure[cells] = np.sqrt(np.bincount(paths.receiver, abs(paths.gain) ** 2, cells.size))
-    pressure *= np.exp(nepers_per_m(sea.absorption, frequency_hz) * abs(range_m))
+            pressure[cells] = np.sqrt(np.bincount(cell, abs(gain) ** 2, cells.size))
     return pressure.reshape(ranges_m.size, depths_m.size)

@@ -71,14 +71,15 @@ class Scene:
     @property
     def span_m(self) -> tuple[float, float]:
         """The least and greatest range of the source and the receivers."""
-        ranges_m = np.asarray(self.link.range_m if self.grid is None else self.grid.range_m)
+        ranges_m = np.append(self.link.range_m, [] if self.grid is None else self.grid.range_m)
         return min(float(ranges_m.min()), 0.0), max(float(ranges_m.max()), 0.0)
 
     def covering_grid(self) -> Grid:
         """Return a grid over all the water between the source and the receivers."""
         sea, (first_m, last_m) = self.environment, self.span_m
-        depths_m = sea.highest_m + (sea.deepest_m - sea.highest_m) * (np.arange(250) + 0.5) / 250
-        return Grid(range_m=np.linspace(first_m, last_m, 601)[1:], depth_m=depths_m)
+        rows, columns = (40, 160) if sea.tank else (250, 600)  # Each cell of a tank costs more.
+        depths_m = np.linspace(sea.highest_m, sea.deepest_m, 2 * rows + 1)[1::2]
+        return Grid(range_m=np.linspace(first_m, last_m, columns + 1)[1:], depth_m=depths_m)
 
 
 def require_choice(choices: tuple[str, ...], **values: str) -> None:

@@ -12,8 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from uwasim.arrays import Floats
-
-MAX_FILE_BYTES = 100_000_000
+from uwasim.formats.table import require_small
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|[,/]|[^\s,/]+""")
 _REPEAT = re.compile(r"(\d{1,8})\*(.*)")
@@ -25,8 +24,7 @@ class Records:
     """The lines of a file, read in order. Errors name the file, the line and what was wanted."""
 
     def __init__(self, path: Path) -> None:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
+        require_small(path)
         text = path.read_text(encoding="utf-8-sig", errors="replace")
         self.path, self._lines, self._line = path, text.translate(_CURLY_QUOTES).split("\n"), 0
 
