@@ -78,12 +78,8 @@ def plot_arrivals(scene: Scene, paths: Paths, *, receiver: int | None = None) ->
     stems.ticklabel_format(useOffset=False)
     source_m, range_m, depth_m = (column[receiver] for column in scene.link.positions())
     if scene.environment.tank:
-        stems.legend(
-            stems.lines,
-            [line.get_label().replace("no bounce", "direct or walls") for line in stems.lines],
-            fontsize="small",
-            ncols=4,
-        )  # type: ignore[attr-defined]
+        names = [str(line.get_label()).replace(_KINDS[0], "at most walls") for line in stems.lines]
+        stems.legend(stems.lines, names, fontsize="small", ncols=4)
     stems.set_title(
         f"From {source_m:g} m deep to {depth_m:g} m deep, {range_m:,g} m away. Paths: "
         f"{len(own):,}; drawn above: {len(strong)}",
