@@ -109,7 +109,9 @@ def _solve_splines(values: Singles, factors: Singles, out: Singles) -> None:
     for knot in range(1, last):
         at_end = knot in (1, last - 1)
         coupling = np.float32(not at_end)
-        pivot = np.float32(1 / 6 if at_end else 1 / (4 - factors[knot - 1]))
+        pivot = np.float32(2 - math.sqrt(3))  # Where the pivots settle.
+        if at_end or knot < _SPLINE_REACH:
+            pivot = np.float32(1 / 6 if at_end else 1 / (4 - factors[knot - 1]))
         factors[knot] = coupling * pivot
         for n in range(values.shape[1]):
             bend = values[knot - 1, n] - values[knot, n] + (values[knot + 1, n] - values[knot, n])

@@ -16,7 +16,7 @@ from uwasim.noise.ocean import OceanNoise
 from uwasim.noise.recorded import RecordedNoise
 from uwasim.noise.synthetic import impulsive_noise, white_noise
 from uwasim.streaming.conversion import convert
-from uwasim.streaming.stream import Block, Stream
+from uwasim.streaming.stream import Block, Stream, fade_in
 
 Noise = str | PathLike[str] | OceanNoise
 
@@ -24,9 +24,7 @@ Noise = str | PathLike[str] | OceanNoise
 PLAIN_KINDS = {"white": white_noise, "impulsive": impulsive_noise}
 _FRAME, _RECORDED_FRAME = 1 << 15, 1 << 18
 _FADE = 2048
-_FADE_IN = np.sin(np.pi / 2 * np.sin(np.pi / 2 * (np.arange(_FADE) + 0.5) / _FADE) ** 2).astype(
-    np.float32
-)
+_FADE_IN = fade_in(_FADE)
 
 
 def noise_like(

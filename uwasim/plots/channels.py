@@ -37,12 +37,11 @@ def plot_channel(
     reach_hz = 5 * float(numbers.doppler_spread_hz) + 8 * one.time_rate_hz / time_s.size
     middle_hz = np.average(doppler_hz, weights=scattering.values.sum(axis=1))
     near = np.abs(doppler_hz - middle_hz) <= reach_hz
-    image = _image(
-        spread, scattering.values[near, shown], delay_ms, doppler_hz[near], dynamic_range_db
-    )
+    # A path that fades shares its power among many shifts, so this needs more range.
+    _image(spread, scattering.values[near, shown], delay_ms, doppler_hz[near], dynamic_range_db + 15)
     spread.set_title(f"Scattering function: Doppler spread {numbers.doppler_spread_hz:.3g} Hz")
     spread.set_ylabel("Doppler shift (Hz)")
-    figure.colorbar(image, ax=spread, label="Power (dB re the peak)")
+    
 
     mean.plot(delay_ms, level_db[shown], linewidth=1)
     mean.set_title(f"Power-delay profile: delay spread {1000 * numbers.delay_spread_s:.3g} ms")
@@ -62,13 +61,13 @@ def _level_db(power: Floats) -> Floats:
     return np.asarray(10 * np.log10(power / power.max() + 1e-30))
 
 
-def _image(axes: Axes, power: Floats, x: Floats, y: Floats, range_db: float) -> AxesImage:
+def _image(axes: Axes, power: Floats, x: Floats, y: Floats, range_db: float) -> None:
     """Cells that share a pixel show their greatest, so that no thin path is lost."""
     for axis, size in enumerate(power.shape):
         power = np.maximum.reduceat(power, np.arange(0, size, -(-size // _MAX_CELLS)), axis=axis)
     x_half, y_half = (np.ptp(v) / (2 * v.size - 2) if v.size > 1 else 0.5 for v in (x, y))
     axes.set_xlabel("Delay (ms)")
-    return axes.imshow(
+    image = axes.imshow(
         _level_db(power),
         origin="lower",
         aspect="auto",
@@ -76,5 +75,5 @@ def _image(axes: Axes, power: Floats, x: Floats, y: Floats, range_db: float) -> 
         extent=(x[0] - x_half, x[-1] + x_half, y[0] - y_half, y[-1] + y_half),
         vmin=-range_db,
         vmax=0,
-        cmap="magma",
-    )
+        cmap="magma",)
+    axes.figure.colorbar(image, ax=axes, label="Power (dB re the peak)")

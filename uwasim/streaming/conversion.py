@@ -104,7 +104,7 @@ class _Frames:
         self._whole = math.isclose(ratio, out_hz / in_hz, rel_tol=1e-15)
         unit = ratio.denominator if self._whole else 1
         self._margin = -(-margin // unit) * unit
-        wanted = min(max(16 * self._margin, 4096), max(4 * self._margin, 1 << 16))
+        wanted = min(max(8 * self._margin, 4096), max(4 * self._margin, 1 << 16))
         size = self._size = unit << math.ceil(math.log2(wanted / unit))
         self._skip = round(self._margin * out_hz / in_hz) if self._whole else 0
         self._out_size = round(size * out_hz / in_hz)
@@ -119,10 +119,11 @@ class _Frames:
         rest_hz = self._shift_hz - self._shift_bins * bin_hz
         self._turn_first = target.carrier_hz is None and source.carrier_hz is not None
         if self._turn_first:
-            self._turn = phasors(rest_hz / in_hz * np.arange(size))
+            self._turn = phasors(rest_hz / in_hz * np.arange(size if rest_hz else 1))
             in_carrier -= rest_hz
         else:
-            self._turn = phasors(rest_hz / out_hz * (self._skip + np.arange(self._hop)))
+            count = self._hop if rest_hz else 1
+            self._turn = phasors(rest_hz / out_hz * (self._skip + np.arange(count)))
         self._rest_hz = rest_hz
 
         self._first_bin = math.floor((corners[0] - in_carrier) / bin_hz) + 1
@@ -217,7 +218,9 @@ def _runs(first: int, count: int, size: int) -> list[tuple[slice, slice]]:
 def phasors(cycles: Block) -> Samples:
     """Return exp(2j pi cycles) in single precision, however many the cycles."""
     angle = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
-    return np.stack([np.cos(angle), np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
+    out = np.empty(angle.shape, np.complex64)
+    out.real, out.imag = np.cos(angle), np.sin(angle)
+    return out
 
 
 def _chirp_transform(cycles: Floats, step: float, count: int) -> Callable[[Block], Block]:

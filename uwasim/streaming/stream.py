@@ -7,12 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from uwasim.arrays import finite_array, require_between, require_positive
+from uwasim.arrays import Singles, finite_array, require_between, require_positive
 
 Block = NDArray[Any]
 """(channel, sample): float32 in passband, complex64 at baseband."""
 
 _BLOCK_VALUES = 1 << 20
+
+
+def fade_in(samples: int) -> Singles:
+    """Return a smooth rise whose square and its mirror image's add to one."""
+    rise = np.sin(np.pi / 2 * (np.arange(samples) + 0.5) / samples) ** 2
+    return np.asarray(np.sin(np.pi / 2 * rise), np.float32)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)

@@ -7,12 +7,16 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from uwasim.arrays import Floats
-from uwasim.streaming.stream import Stream
+from uwasim.streaming.stream import Stream, fade_in
 
-_FRAME = 8192
-_HOPS_AT_ONCE = 32
+_FRAME, _OVERLAP = 8192, 1536
+_RISE = fade_in(_OVERLAP)
+_WINDOW = np.concatenate([_RISE, np.ones(_FRAME - 2 * _OVERLAP, np.float32), _RISE[::-1]])
+_OFFSET = (np.fft.rfft(_WINDOW)[:128] / _WINDOW.sum()).astype(np.complex64)  # A constant's bins.
+_HOPS_AT_ONCE = 24
 _MOMENT = 128  # Samples. A moment this far below the loudest is silence:
 _SILENCE_DB = 40
+
 _LEVELS = 1000  # One for each dB that float32 can square.
 
 
@@ -37,21 +41,21 @@ class Survey(NamedTuple):
 
 def survey(stream: Stream) -> Survey:
     """Measure the first channel. A real signal's constant offset is not sound, and is left out."""
-    hop, is_real = _FRAME // 2, stream.carrier_hz is None
-    # The squares of this window add to one at half overlap, so every sample counts the same.
-    rise = np.sin(np.pi * (np.arange(_FRAME) + 0.5) / _FRAME) ** 2
-    window = np.sin(np.pi / 2 * rise).astype(np.float32)
-    power = np.zeros(hop + 1 if is_real else _FRAME)
+    hop, is_real = _FRAME - _OVERLAP, stream.carrier_hz is None
+    power = np.zeros(_FRAME // 2 + 1 if is_real else _FRAME)
     counts, sums = np.zeros((2, _LEVELS))
-    for start in range(0, stream.samples + hop, hop * _HOPS_AT_ONCE):
-        hops = min(_HOPS_AT_ONCE, -(-(stream.samples + hop - start) // hop))
-        samples = np.ascontiguousarray(stream.read(start - hop, (hops + 1) * hop)[0])
-        frames = sliding_window_view(samples, _FRAME)[::hop] * window
-        parts = (scipy.fft.rfft if is_real else scipy.fft.fft)(frames).view(np.float32)
+    for start in range(-_OVERLAP, stream.samples, hop * _HOPS_AT_ONCE):
+        hops = min(_HOPS_AT_ONCE, -(-(stream.samples - start) // hop))
+        samples = np.ascontiguousarray(stream.read(start, hops * hop + _OVERLAP)[0])
+        frames = sliding_window_view(samples, _FRAME)[::hop] * _WINDOW
+        spectra = (scipy.fft.rfft if is_real else scipy.fft.fft)(frames)
+        if is_real:
+            spectra[:, : _OFFSET.size] -= spectra[:, :1] * _OFFSET
+        parts = spectra.view(np.float32)
         squares = np.einsum("ij,ij->j", parts, parts)
         power += squares[::2] + squares[1::2]
 
-        moments = samples[hop:].view(np.float32).reshape(hops * hop // _MOMENT, -1)
+        moments = samples[_OVERLAP:].view(np.float32).reshape(hops * hop // _MOMENT, -1)
         energy = np.einsum("ij,ij->i", moments, moments).astype(np.float64)
         level = np.clip(10 * np.log10(energy + 1e-60) + _LEVELS / 2, 0, _LEVELS - 1).astype(int)
         counts += np.bincount(level, minlength=_LEVELS)
@@ -59,7 +63,7 @@ def survey(stream: Stream) -> Survey:
 
     low_hz, high_hz = stream.limits_hz
     if is_real:
-        power[:3] *= power[3:].sum() < 1e-3 * power[:3].sum()
+        
         power[-1] /= 2
     else:
         power = np.fft.fftshift(power)
