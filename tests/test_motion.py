@@ -317,3 +317,39 @@ def test_a_batch_has_the_same_sea_as_a_channel():
     sent = uw.Signal(np.ones(20_000), 4000, 12e3, start_s=-2)
     heard = uw.propagate(sent, channel, start_s=0, samples=4096)
     assert error_db(rough_frames([1], **effects)[0], heard.samples) < -40
+
+
+def test_a_source_that_travels_over_a_slope_sees_the_seabed_where_it_is():
+    def wedge(shift_m):
+        return uw.Environment(
+            depth_m=uw.Relief(range_m=[-shift_m, 2000 - shift_m], depth_m=[120, 40])
+        )
+
+    track = uw.Track(drift_mps=(3, 0))
+    channel = uw.Channel(
+        wedge(0), link(1000, 30, 50), frequency_hz=2000, source=track, dynamic_range_db=10
+    )
+    paths = uw.trace(
+        wedge(3 * 47), link(1000 - 3 * 47, 30, 50), frequency_hz=2000, dynamic_range_db=6
+    )
+    assert paths.bottom_bounces.max() > 1
+    for delay_s in paths.delay_s:
+        assert abs(channel.arrivals([47 + delay_s]).delay_s - delay_s).min() < 1e-7
+
+
+def test_a_track_file_is_read_as_spreadsheets_save_it(tmp_path):
+    path = tmp_path / "track.csv"
+    path.write_text("Dive 3\nYear\tTime\tDepth\tX\n\ts\tm\tm\n2020\t0\t4,5\t60\n\n2020\t9\t5\t70\n")
+    track = uw.read_track(path)
+    assert np.array([track.time_s, track.x_m, track.depth_m]).tolist() == [
+        [0, 9],
+        [60, 70],
+        [4.5, 5],
+    ]
+    for text, cause in (
+        ("time_s,x_km\n0,1", "expected one column x_m"),
+        ("time,x\n1.7e9,1", "counts from"),
+    ):
+        path.write_text(text)
+        with pytest.raises(ValueError, match=cause):
+            uw.read_track(path)

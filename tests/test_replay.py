@@ -145,6 +145,16 @@ def test_statistics_match_theory():
     assert response.power_delay_profile().idxmax("delay") == pytest.approx(0.2)
 
 
+def test_a_steady_part_keeps_the_correlation_up_but_leaves_the_fading_time():
+    fading = uw.Scattering(coherence_time_s=0.25, rice_factor_db=6)
+    channel = uw.Channel(uw.Paths([0], [1]), scattering=fading)
+    numbers = uw.sound_channel(
+        channel, duration_s=300, sample_rate_hz=1000, carrier_hz=9e3
+    ).statistics()
+    assert numbers.coherence_time_s[0] == np.inf
+    assert numbers.fading_time_s[0] == pytest.approx(0.25, rel=0.06)
+
+
 def test_the_scattering_function_shows_each_path_at_its_delay_and_shift():
     paths = uw.Paths(delay_s=[0.1, 0.13], gain=[1, 1], doppler=[1e-5, -1e-5])
     response = uw.sound_channel(

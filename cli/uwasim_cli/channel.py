@@ -216,7 +216,13 @@ def channel(
         with new_files(out, overwrite=overwrite) as (draft,):
             uwasim.plot_channel(response).savefig(draft, dpi=110)
     rows = [
-        [index, *(float(f"{value:.4g}") if value < math.inf else None for value in values)]
+        [
+            index,
+            *(
+                float(f"{value:.4g}") if value < math.inf or form != "json" else None
+                for value in values
+            ),
+        ]
         for index, values in enumerate(table.to_dataarray().values.T)
     ]
     print_table(["hydrophone", *map(str, table)], rows, form)

@@ -19,7 +19,7 @@ _SEGMENT_SAMPLES = 8192  # Keeps a segment's polynomials in the second-level cac
 _USUAL_DOPPLER = 0.0125
 
 
-def _sent_time_s(paths: Paths, t: float) -> Floats:
+def sent_time_s(paths: Paths, t: float) -> Floats:
     """Return when each path's signal was sent, if it is heard at time t."""
     return t + t * (paths.doppler + 0.5 * t * paths.doppler_rate_per_s) - paths.delay_s
 
@@ -106,8 +106,8 @@ class Channels:
 
         self.reach_samples = self._filters.taps.shape[2] // 2
         starts = self._starts[:-1]
-        first_sent_s = _sent_time_s(paths, heard_start_s)
-        last_sent_s = _sent_time_s(paths, heard_start_s + samples / sample_rate_hz)
+        first_sent_s = sent_time_s(paths, heard_start_s)
+        last_sent_s = sent_time_s(paths, heard_start_s + samples / sample_rate_hz)
         margin_s = (self._filters.taps.shape[2] + HALF_TAPS) / sample_rate_hz
         earliest_s = first_sent_s
         if slack_s is not None:

@@ -1,19 +1,24 @@
 """Sends a stream through a changing channel, a stretch at a time."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from uwasim.arrays import Samples
+from uwasim.arrays import Integers, Samples
 from uwasim.channel.changes import Changes
-from uwasim.channel.channels import Channels, knot_times
+from uwasim.channel.channels import Channels, knot_times, sent_time_s
 from uwasim.channel.paths import Paths
 from uwasim.channel.varying import Channel
 from uwasim.compute.lanes import WIDTH
+from uwasim.rays.threads import share
+from uwasim.streaming.spooling import MAX_THREADS, SHARED_CHANNELS
 from uwasim.streaming.stream import Stream
 
-_STRETCH_SAMPLES = 1 << 18
+_STRETCH_SAMPLES, _STEADY_SAMPLES = 1 << 18, 1 << 15
 _STRETCH_KNOTS = 1 << 16  # Of all paths together.
+_LEAST_KNOTS = 16
 _FILTER_SAMPLES = 128  # A first guess at the reach of the absorption filters.
 
 
@@ -22,15 +27,25 @@ def hear(
 ) -> Stream:
     """Return what each hydrophone hears of a baseband stream, at the same rate and carrier."""
     rate_hz = sent.sample_rate_hz
-    knots = max(_STRETCH_KNOTS // max(channel.paths, 1), 32)
-    longest = min(math.ceil(knots * channel.step_s * rate_hz), _STRETCH_SAMPLES)
+    knots = max(_STRETCH_KNOTS // max(channel.paths, 1), _LEAST_KNOTS)
+    longest = math.ceil(knots * channel.step_s * rate_hz)
+    longest = min(max(longest, _STEADY_SAMPLES) if channel.steady else longest, _STRETCH_SAMPLES)
+    # Fewer hydrophones come in blocks long enough for the caller to share among the cores.
+    threads = MAX_THREADS if channel.hydrophones > SHARED_CHANNELS else 1
 
     def fetch(start: int, count: int) -> Samples:
         out = np.zeros((channel.hydrophones, count), np.complex64)
         size = math.ceil(count / math.ceil(count / longest))
-        for done in range(0, count, size):
-            start_s = heard_start_s + (start + done) / rate_hz
-            _fill(out[:, done : done + size], sent, channel, sent_start_s, start_s, _FILTER_SAMPLES)
+
+        def fill(firsts: Iterator[int]) -> None:
+            for done in firsts:
+                start_s, part = heard_start_s + (start + done) / rate_hz, out[:, done : done + size]
+                if channel.steady is None:
+                    _fill(part, sent, channel, sent_start_s, start_s, _FILTER_SAMPLES)
+                else:
+                    _fill_steady(part, sent, channel.steady, sent_start_s, start_s)
+
+        share(fill, range(0, count, size), threads)
         return out
 
     return Stream(
@@ -41,6 +56,31 @@ def hear(
         fetch=fetch,
         rings=True,
     )
+
+
+def _fill_steady(
+    out: Samples, sent: Stream, paths: Paths, sent_start_s: float, start_s: float
+) -> None:
+    rate_hz, count = sent.sample_rate_hz, out.shape[1]
+    ready = partial(
+        Channels,
+        paths,
+        sample_rate_hz=rate_hz,
+        carrier_hz=sent.carrier_hz or 0.0,
+        heard_start_s=start_s,
+        samples=count,
+    )
+    spare = ready().reach_samples + 2 * WIDTH
+    first = math.floor((sent_time_s(paths, start_s).min() - sent_start_s) * rate_hz) - spare
+    channels = ready(sent_start_s=sent_start_s + first / rate_hz)
+    _apply(out, slice(None), channels, sent.read(first, int(channels.sent_samples.max())), None)
+
+
+def _apply(
+    out: Samples, rows: slice | Integers, channels: Channels, sent: Samples, changes: Changes | None
+) -> None:
+    runs = np.full((channels.sent_samples.size, 2), (0, sent.shape[1]))
+    out[rows] = channels.apply(np.ascontiguousarray(sent[0]), runs, changes=changes)
 
 
 def _fill(
@@ -85,7 +125,6 @@ def _fill(
     if channels.reach_samples > reach:
         _fill(out, sent, channel, sent_start_s, start_s, channels.reach_samples)
         return
-    signal = np.ascontiguousarray(sent.read(first, math.ceil(sent_s.max() * rate_hz) - first)[0])
     changes = Changes(time_s, later_s, arrivals.gain[rows] / level[:, None], longer_m)
-    runs = np.full((hydrophones.size, 2), (0, signal.size))
-    out[hydrophones] = channels.apply(signal, runs, changes=changes)
+    signal = sent.read(first, math.ceil(sent_s.max() * rate_hz) - first)
+    _apply(out, hydrophones, channels, signal, changes)

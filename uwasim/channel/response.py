@@ -13,6 +13,7 @@ from uwasim.arrays import Floats, Samples, finite_array, require_between, requir
 if TYPE_CHECKING:
     import xarray
 
+_STEADY_SHARE = 1e-6  # Of the power. Less change than this is rounding.
 _UNITS = {"time": "s", "delay": "s", "doppler": "Hz", "lag": "s"}
 
 
@@ -120,8 +121,9 @@ class ImpulseResponse:
         """Return each hydrophone's gain, spreads, time correlation and coherence time.
 
         Spreads are root-mean-square widths. The coherence time is the lag at which the correlation
-        first falls to a half, and is infinite if it does not within half the record. Taps more than
-        `dynamic_range_db` below the strongest are taken as noise, and are left out.
+        first falls to a half, and is infinite if it does not within half the record. The fading time
+        is the same once each tap's mean is taken out. Taps more than `dynamic_range_db` below the
+        strongest are taken as noise, and are left out.
         """
         import xarray
 
@@ -137,12 +139,15 @@ class ImpulseResponse:
             kept = profile >= profile.max() * 10 ** (-dynamic_range_db / 10)
             spectrum = _doppler_spectra(taps[:, kept]).sum(axis=1, dtype=np.float64)
             correlations.append(_correlation(taps[:, kept], lag_s.size))
+            varying = taps[:, kept] - taps[:, kept].mean(axis=0, dtype=np.complex128)
+            varies = _power(varying).sum() > _STEADY_SHARE * times * profile.sum()
             rows.append(
                 [
                     10 * np.log10(profile.sum()),
                     math.sqrt(_variance(self._delay_s[kept], profile[kept])),
                     math.sqrt(max(_variance(self._doppler_hz, spectrum) - window_hz2, 0)),
                     _first_half(lag_s, correlations[-1]),
+                    _first_half(lag_s, _correlation(varying, lag_s.size)) if varies else math.inf,
                 ]
             )
         units = {
@@ -150,6 +155,7 @@ class ImpulseResponse:
             "delay_spread_s": "s",
             "doppler_spread_hz": "Hz",
             "coherence_time_s": "s",
+            "fading_time_s": "s",
         }
         columns = {
             name: ("hydrophone", column, {"units": unit})

@@ -14,7 +14,7 @@ from uwasim.ocean.absorption import nepers_per_m
 MAX_VALUES = 1 << 27  # A gigabyte of taps.
 _HALF_PULSE, _PHASES, _GRID = 16, 64, 64
 _EDGE_CYCLES = 0.03
-_TIMES_AT_ONCE = 128
+_TIMES_AT_ONCE, _KNOTS_AT_ONCE, _PULSES_AT_ONCE = 128, 1 << 18, 64
 _SPLINE_ERROR = 1e-5  # In power. A tone of f cycles a knot has an error of 2 f**8.
 
 Advance = Callable[[Floats], Floats]
@@ -80,8 +80,8 @@ def sound_channel(
     def moved_s(time_s: Floats) -> Floats:
         return advance(origin_s + time_s) - offset_s
 
-    for first in range(0, times, _TIMES_AT_ONCE):
-        tap_s = heard_s = np.arange(first, min(first + _TIMES_AT_ONCE, times)) / time_rate_hz
+    for first in range(0, times, _at_once(channel)):
+        tap_s = heard_s = np.arange(first, min(first + _at_once(channel), times)) / time_rate_hz
         for _ in range(8):
             heard_s = tap_s - moved_s(heard_s)
         arrivals = channel.arrivals(origin_s + heard_s)
@@ -112,10 +112,14 @@ def _require_room(values: float) -> None:
         )
 
 
-def _stretches(time_s: Floats) -> Iterator[Floats]:
+def _at_once(channel: Channel) -> int:
+    return min(max(_KNOTS_AT_ONCE // max(channel.paths, 1), 8), _TIMES_AT_ONCE)
+
+
+def _stretches(channel: Channel, time_s: Floats) -> Iterator[Floats]:
     """Yield runs of times that share their ends."""
-    for first in range(0, time_s.size - 1, _TIMES_AT_ONCE):
-        yield time_s[first : first + _TIMES_AT_ONCE + 1]
+    for first in range(0, time_s.size - 1, _at_once(channel)):
+        yield time_s[first : first + _at_once(channel) + 1]
 
 
 def _common_advance(channel: Channel, time_s: Floats, zero_s: float) -> Advance:
@@ -123,7 +127,7 @@ def _common_advance(channel: Channel, time_s: Floats, zero_s: float) -> Advance:
     from scipy.interpolate import CubicSpline
 
     steps = [np.zeros(1)]
-    for run in _stretches(time_s):
+    for run in _stretches(channel, time_s):
         calm = channel.arrivals(run, calm=True)
         power = np.abs(calm.gain[:, 1:]) ** 2
         steps.append(-(power * np.diff(calm.delay_s)).sum(axis=0) / (power.sum(axis=0) + 1e-300))
@@ -136,7 +140,7 @@ def _extent(
 ) -> tuple[float, float, int]:
     """Return the least and greatest delays of the taps, and how often they must be taken."""
     least_s, most_s, moment, total = math.inf, -math.inf, 0.0, 0.0
-    for run in _stretches(time_s):
+    for run in _stretches(channel, time_s):
         arrivals = channel.arrivals(run)
         delay_s, power = arrivals.delay_s + advance(run), np.abs(arrivals.gain) ** 2
         least_s = delay_s.min(where=power > 0, initial=least_s)
@@ -145,14 +149,15 @@ def _extent(
         total += power[:, 1:].sum()
     if total == 0:
         raise ValueError("no path reaches the hydrophones")
-    rate_hz = (2 * moment / total / _SPLINE_ERROR) ** (1 / 8) + 1 / channel.step_s
+    rate_hz = (2 * moment / total / _SPLINE_ERROR) ** (1 / 8)
+    rate_hz += 1 / channel.step_s if channel.steady is None else 1
     return least_s, most_s, math.ceil(rate_hz)
 
 
 def _pulses(
     channel: Channel, arrivals: Arrivals, rate_hz: float, carrier_hz: float, taper: bool
-) -> Samples:
-    """Return each path's pulse, with its absorption, at _PHASES points a sample; it is periodic."""
+) -> Iterator[Samples]:
+    """Yield each path's pulse, with its absorption, at _PHASES points a sample; it is periodic."""
     bins = np.arange(-_GRID * 5 // 8, _GRID * 5 // 8 + 1)
     cycles = bins / _GRID
     if taper:
@@ -161,9 +166,11 @@ def _pulses(
         shape = np.array([math.erfc((abs(f) - 0.5) / _EDGE_CYCLES / 2**0.5) / 2 for f in cycles])
     loss = nepers_per_m(channel.absorption, carrier_hz + cycles * rate_hz)
     loss -= nepers_per_m(channel.absorption, channel.frequency_hz or carrier_hz)
-    spectra = np.zeros((len(arrivals.gain), _GRID * _PHASES), np.complex64)
-    spectra[:, bins] = _PHASES * shape * np.exp(-np.outer(arrivals.length_m.mean(axis=1), loss))
-    return np.asarray(scipy.fft.ifft(spectra, overwrite_x=True))
+    for first in range(0, len(arrivals.gain), _PULSES_AT_ONCE):
+        length_m = arrivals.length_m[first : first + _PULSES_AT_ONCE].mean(axis=1)
+        spectra = np.zeros((length_m.size, _GRID * _PHASES), np.complex64)
+        spectra[:, bins] = _PHASES * shape * np.exp(-np.outer(length_m, loss))
+        yield from scipy.fft.ifft(spectra, overwrite_x=True)
 
 
 def _add_path(taps: Samples, pulse: Samples, position: Floats, gain: np.ndarray) -> None:

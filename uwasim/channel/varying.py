@@ -1,5 +1,6 @@
 """A channel whose paths move, appear, vanish and fade."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from uwasim.motion.following import Rays, follow
 from uwasim.motion.keys import Keys, keys_of
 from uwasim.motion.scattering import MicroPaths, Scattering
 from uwasim.motion.snapshots import Snapshots, ray_keys, take_snapshot
-from uwasim.motion.tracks import Track
+from uwasim.motion.tracks import MAX_TIME_S, Track
 from uwasim.motion.waves import Surface, Waves
 from uwasim.ocean.environment import Environment, Link
 from uwasim.scenes.scene import Scene
@@ -20,7 +21,7 @@ from uwasim.scenes.scene import Scene
 KNOT_STEP_S = 1 / 32  # Follows the shortest waves that matter.
 KNOTS_PER_COHERENCE = 4
 MAX_HYDROPHONES = 256
-MAX_TIME_S = 1e6
+
 _SLOWEST_SOUND_MPS = 1400
 
 
@@ -79,6 +80,7 @@ class Channel:
         self.waves, self.scattering, self._seed = waves, scattering, seed
         self._surface = waves and Surface(waves, keys_of(seed, 0))
         self._course: Course | None = None
+        self.steady: Paths | None = None  # The paths, if they say all that there is to say.
         if isinstance(sea, Paths):
             if link or source or receiver or waves:
                 raise ValueError("tracks and waves need a scene or an environment, not paths")
@@ -86,6 +88,7 @@ class Channel:
             self._paths = sea[np.argsort(sea.receiver, kind="stable")]
             self.frequency_hz, self.absorption = sea.frequency_hz or frequency_hz, sea.absorption
             self.hydrophones, self.paths = sea.receivers, len(sea)
+            self.steady = None if scattering else self._paths
             return
         if isinstance(sea, Scene):
             link, frequency_hz = link or sea.link, frequency_hz or sea.frequency_hz
@@ -113,7 +116,12 @@ class Channel:
         self.paths = self._snapshots.rays
         if not (self._course.source.moves or self._course.receiver.moves):
             paths = self._course.trace(self._course.placing_at(np.zeros(1))[..., 0])
-            require_usable(paths, paths.counts, np.zeros(0))
+            if paths.unreached:
+                raise ValueError(
+                    f"no sound at {frequency_hz:g} Hz reaches hydrophones {paths.unreached}"
+                )
+            if not (waves or scattering):
+                self.steady = self._paths = replace(paths, doppler=np.zeros(len(paths)))
 
     @property
     def array_m(self) -> Floats | None:
@@ -169,7 +177,7 @@ class Channel:
 
     def _heard_s(self, sent_s: float, side: int) -> float:
         course, heard_s = self._course, np.array([sent_s])
-        if course is None:
+        if course is None or self.steady is not None:
             paths = self._paths
             delay_s = heard_time_s(paths, sent_s) - sent_s
             key, kind, slack_s = *self._names(), np.zeros(len(paths))
@@ -205,7 +213,7 @@ class Channel:
         return ray_keys(kind, paths.launch_deg), kind
 
     def _rays(self, time_s: Floats) -> Rays:
-        if self._course is not None:
+        if self._course is not None and self.steady is None:
             return follow(self._course, self._snapshots.spanning(time_s[0], time_s[-1]), time_s)
         paths, t = self._paths, time_s[:, None]
         delay_s = (paths.delay_s - t * (paths.doppler + 0.5 * t * paths.doppler_rate_per_s)).T

@@ -1,5 +1,6 @@
 """Waypoints in a text table."""
 
+import logging
 import re
 from os import PathLike
 from pathlib import Path
@@ -9,8 +10,10 @@ import numpy as np
 from uwasim.formats.table import read_table
 from uwasim.motion.tracks import Track
 
-_COLUMN = re.compile(r"(time|x|y|depth)[\s_(\[]*([a-z]*)[)\]]*")
+_COLUMN = re.compile(r"(time|x|y|depth)(?:[\s_(\[]+([a-z]+)[)\]]*){0,2}")
 _UNITS = {"time": "s", "x": "m", "y": "m", "depth": "m"}
+
+logger = logging.getLogger(__name__)
 
 
 def read_track(path: str | PathLike[str]) -> Track:
@@ -19,15 +22,17 @@ def read_track(path: str | PathLike[str]) -> Track:
     table = read_table(
         file, lambda cells: {"time"} < {name for name, _ in _columns(cells).values()}
     )
-    if table is None:
+    columns = _columns(table.header) if table else {}
+    if table is None or len(columns) < 2:
         raise ValueError(
             f"{file} needs a header with time_s and any of x_m, y_m and depth_m, then rows"
         )
-    columns = _columns(table.header)
     names = [f"{name}_{_UNITS[name]}" for name, _ in columns.values()]
     for (index, (name, unit)), wanted in zip(columns.items(), names, strict=True):
         if unit not in ("", _UNITS[name]) or names.count(wanted) > 1:
             raise ValueError(f"{file}: expected one column {wanted}, got {table.header[index]!r}")
+    if unused := [name for index, name in enumerate(table.header) if name and index not in columns]:
+        logger.warning("%s: only %s are used, not %s.", file, ", ".join(names), ", ".join(unused))
     values = table.numbers(list(columns))
     for column, row in np.argwhere(np.isnan(values))[:1]:
         raise ValueError(f"{file}, line {list(table.rows)[row]}: {names[column]} is missing")
@@ -40,4 +45,4 @@ def read_track(path: str | PathLike[str]) -> Track:
 def _columns(header: list[str]) -> dict[int, tuple[str, str]]:
     """Return the name and unit of each column that a track uses, by position."""
     matches = (_COLUMN.fullmatch(cell.strip().lower()) for cell in header)
-    return {index: (match[1], match[2]) for index, match in enumerate(matches) if match}
+    return {index: (match[1], match[2] or "") for index, match in enumerate(matches) if match}

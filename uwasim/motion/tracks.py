@@ -10,6 +10,7 @@ from uwasim.arrays import Floats, finite_vector, require_between
 from uwasim.ocean.environment import MAX_CLOSING_SPEED_MPS
 
 HEAVE_PERIOD_LIMITS_S = (1.0, 1e5)
+MAX_TIME_S = 1e6
 Position = tuple[Floats, Floats, Floats]
 
 
@@ -49,6 +50,10 @@ class Track:
         time_s = finite_vector("time_s", self.time_s, np.float64)
         if time_s.size == 0 or (np.diff(time_s) <= 0).any():
             raise ValueError("a track's time_s must increase from each waypoint to the next")
+        if time_s[0] > MAX_TIME_S:
+            raise ValueError(
+                f"a track's time_s counts from the start of sending, got {time_s[0]:g}"
+            )
         object.__setattr__(self, "time_s", time_s)
         leg_m = np.zeros(time_s.size - 1)
         for name in "x_m", "y_m", "depth_m":

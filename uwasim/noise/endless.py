@@ -61,7 +61,7 @@ def noise_like(
     else:
         rates_hz = [audio.rate_and_length(file)[0] for file in audio.find_recordings(Path(noise))]
         low_hz, high_hz = max(low_hz, 0), min(high_hz, max(min(rates_hz) / 2, band_hz[1]))
-        form, frame = _form(low_hz, high_hz), _RECORDED_FRAME
+        form, frame = _form(low_hz, high_hz), max(_RECORDED_FRAME // like.channels, _FRAME)
         pool = RecordedNoise.read(noise, **form)
 
         def draw(rng: np.random.Generator, count: int, time_s: float) -> Block:

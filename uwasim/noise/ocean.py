@@ -23,7 +23,7 @@ LIMITS = {
     "snaps_per_s": (0.1, 1e6),
 }
 _SNAP_SPREAD = 1.0  # Deviation of the logarithm of a snap's amplitude: 8.7 dB.
-_SHRIMP_BEDS = 8  # Directions, from below, that an array hears snaps from in one draw.
+_SHRIMP_BEDS = 4  # Directions, from below, that an array hears snaps from in one draw.
 _NOMINAL_SPEED_MPS = 1500.0
 _THROB = 0.5  # Depth of the blades' modulation of a ship's noise.
 _LINES, _LINE_DB = 8, 12.0

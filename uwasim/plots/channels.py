@@ -5,7 +5,6 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 
 from uwasim.arrays import Floats
 from uwasim.channel.response import ImpulseResponse
@@ -38,10 +37,11 @@ def plot_channel(
     middle_hz = np.average(doppler_hz, weights=scattering.values.sum(axis=1))
     near = np.abs(doppler_hz - middle_hz) <= reach_hz
     # A path that fades shares its power among many shifts, so this needs more range.
-    _image(spread, scattering.values[near, shown], delay_ms, doppler_hz[near], dynamic_range_db + 15)
+    _image(
+        spread, scattering.values[near, shown], delay_ms, doppler_hz[near], dynamic_range_db + 15
+    )
     spread.set_title(f"Scattering function: Doppler spread {numbers.doppler_spread_hz:.3g} Hz")
     spread.set_ylabel("Doppler shift (Hz)")
-    
 
     mean.plot(delay_ms, level_db[shown], linewidth=1)
     mean.set_title(f"Power-delay profile: delay spread {1000 * numbers.delay_spread_s:.3g} ms")
@@ -52,7 +52,10 @@ def plot_channel(
     correlation.plot(numbers.lag, numbers.correlation, linewidth=1)
     correlation.axhline(0.5, color="grey", linestyle=":", linewidth=1)
     said = f"{coherence_s:.3g} s" if coherence_s < math.inf else "not reached"
-    correlation.set(title=f"Correlation: coherence time {said}", xlabel="Lag (s)", ylim=(0, 1.05))
+    if numbers.fading_time_s < coherence_s / 1.2:
+        said += f"; fading time {numbers.fading_time_s:.2g} s"
+    correlation.set(title=f"Coherence time {said}", xlabel="Lag (s)", ylabel="Correlation")
+    correlation.set_ylim(0, 1.05)
     correlation.set_xlim(0, min(10 * coherence_s, float(numbers.lag[-1])) or 1)
     return figure
 
@@ -75,5 +78,6 @@ def _image(axes: Axes, power: Floats, x: Floats, y: Floats, range_db: float) -> 
         extent=(x[0] - x_half, x[-1] + x_half, y[0] - y_half, y[-1] + y_half),
         vmin=-range_db,
         vmax=0,
-        cmap="magma",)
+        cmap="magma",
+    )
     axes.figure.colorbar(image, ax=axes, label="Power (dB re the peak)")

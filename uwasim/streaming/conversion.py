@@ -1,9 +1,10 @@
 """Passband to baseband and back, at any rates: one FFT shifts, filters and resamples a frame."""
 
 import math
+from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
 
 import numpy as np
 import scipy.fft
@@ -61,11 +62,10 @@ def convert(
         carrier_hz=carrier_hz,
         channels=stream.channels,
         samples=math.ceil(stream.samples * sample_rate_hz / stream.sample_rate_hz - 1e-9),
-        fetch=lambda start, count: frames.fetch(start, count),
+        fetch=stream.fetch,
         rings=rings,
     )
-    frames = _Frames(stream, converted, band_hz)
-    return converted
+    return replace(converted, fetch=_Frames(stream, converted, band_hz).fetch)
 
 
 def _corners_hz(source: Stream, target: Stream, band_hz: tuple[float, float] | None) -> Floats:
@@ -144,7 +144,7 @@ class _Frames:
         self._frames_at_once = max(groups * self._rows_at_once // source.channels, 1)
         self._frames = -(-target.samples // self._hop)
         batch_bytes = source.channels * self._frames_at_once * self._hop * target.dtype.itemsize
-        self._batch = lru_cache(min(max(_CACHE_BYTES // batch_bytes, 1), 8))(self._convert)
+        self._kept: deque[tuple[int, Block]] = deque(maxlen=min(_CACHE_BYTES // batch_bytes + 1, 8))
 
     def fetch(self, start: int, count: int) -> Block:
         out = np.empty((self._source.channels, count), self._target.dtype)
@@ -155,9 +155,10 @@ class _Frames:
             if 0 <= first < self._frames:
                 first -= first % self._frames_at_once
                 stop = min(first + self._frames_at_once, self._frames)
-            part = self._batch(first, stop)[:, start + done - first * self._hop :][
-                :, : count - done
-            ]
+            batch = dict(self._kept.copy()).get(first)
+            if batch is None:
+                self._kept.append((first, batch := self._convert(first, stop)))
+            part = batch[:, start + done - first * self._hop :][:, : count - done]
             out[:, done : done + part.shape[1]] = part
             done += part.shape[1]
         return out

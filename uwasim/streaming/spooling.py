@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import numba
 import numpy as np
 
+from uwasim.rays.threads import cores
 from uwasim.streaming.stream import Block, Stream
 
 _IN_MEMORY_BYTES = 1 << 24
-_MAX_THREADS = 4  # Each holds some tens of megabytes.
+MAX_THREADS = 4  # Each holds some tens of megabytes.
+SHARED_CHANNELS = 2  # With more, blocks are so short that threads would repeat each other's frames.
 
 
 @contextmanager
@@ -39,7 +40,7 @@ def spooled(
 
 def _in_parallel(stream: Stream) -> Iterator[Block]:
     size = stream.block_size
-    threads = min(numba.config.NUMBA_NUM_THREADS, _MAX_THREADS)
+    threads = min(cores(), MAX_THREADS) if stream.channels <= SHARED_CHANNELS else 1
     if threads == 1 or stream.samples <= size:
         yield from stream.blocks()
         return

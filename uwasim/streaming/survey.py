@@ -63,7 +63,6 @@ def survey(stream: Stream) -> Survey:
 
     low_hz, high_hz = stream.limits_hz
     if is_real:
-        
         power[-1] /= 2
     else:
         power = np.fft.fftshift(power)
