@@ -121,9 +121,9 @@ class ImpulseResponse:
         """Return each hydrophone's gain, spreads, time correlation and coherence time.
 
         Spreads are root-mean-square widths. The coherence time is the lag at which the correlation
-        first falls to a half, and is infinite if it does not within half the record. The fading time
-        is the same once each tap's mean is taken out. Taps more than `dynamic_range_db` below the
-        strongest are taken as noise, and are left out.
+        first falls to a half, and is infinite if it does not within half the record. The fading
+        time is the same once each tap's mean is taken out. Taps more than `dynamic_range_db` below
+        the strongest are taken as noise, and are left out.
         """
         import xarray
 

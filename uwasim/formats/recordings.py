@@ -26,10 +26,12 @@ def open_recording(path: str | PathLike[str]) -> Stream:
     stream = sigmf_files.open_sigmf(file) if is_sigmf else audio.open_audio(file)
     if stream.samples == 0:
         raise ValueError(f"{file} is empty: it holds no samples")
-    return _checked(stream, file)
+    return checked(stream, file)
 
 
-def _checked(stream: Stream, path: Path) -> Stream:
+def checked(stream: Stream, path: Path) -> Stream:
+    """Return a stream that refuses, in a file's name, a stretch that is cut or not finite."""
+
     def fetch(start: int, count: int) -> Block:
         block = stream.fetch(start, count)
         if block.shape[1] < count:
@@ -71,14 +73,14 @@ def write_recording(
         For SigMF: more keys under "global", and "captures" or "annotations".
     """
     file = Path(path)
-    checked = _checked(stream, file)
+    finite = checked(stream, file)
     with new_files(*check_output(file, stream, overwrite=overwrite), overwrite=overwrite) as drafts:
         draft = drafts[0]
         if file.suffix.lower() in audio.SUFFIXES:
-            audio.write_audio(draft, checked)
+            audio.write_audio(draft, finite)
             return
         pair = [draft.with_suffix(suffix) for suffix in (sigmf_files.META, sigmf_files.DATA)]
-        sigmf_files.write_sigmf(pair[0], pair[1], checked, metadata or {})
+        sigmf_files.write_sigmf(pair[0], pair[1], finite, metadata or {})
         if file.suffix.lower() == sigmf_files.ARCHIVE:
             with tarfile.open(draft, "w") as archive:
                 for part in pair:

@@ -54,7 +54,7 @@ def open_sigmf(path: Path) -> Stream:
     meta, data, offset, size = _locate(path)
     try:
         about, captures = meta["global"], meta.get("captures") or [{}]
-        datatype = _DATATYPE.fullmatch(about["core:datatype"].lower())
+        datatype = str(about["core:datatype"])
         rate_hz = float(about["core:sample_rate"])
         channels = int(about.get("core:num_channels", 1))
         carriers_hz = {float(c["core:frequency"]) for c in captures if "core:frequency" in c}
@@ -68,25 +68,49 @@ def open_sigmf(path: Path) -> Stream:
         raise ValueError(f"{path} does not give {error.args[0]}") from None
     except (TypeError, AttributeError, ValueError) as error:
         raise ValueError(f"{path} has no valid SigMF metadata: {error}") from None
-    if datatype is None or not (datatype[3] or datatype[2].endswith("8")):
-        raise ValueError(f"{path}: {about['core:datatype']!r} is not a SigMF datatype")
     if len(carriers_hz) > 1 or any(later_headers):
         raise ValueError(f"{path} is retuned or has headers between captures; split it first")
-    if channels < 1:
-        raise ValueError(f"{path}: core:num_channels must be at least 1, got {channels}")
-
-    parts, bits = (2 if datatype[1] == "c" else 1), int(datatype[2][1:])
-    stored = np.dtype(f"{'>' if datatype[3] == 'b' else '<'}{datatype[2][0]}{bits // 8}")
-    frame_bytes = channels * parts * stored.itemsize
-    samples, left_over = divmod(max(payload, 0), frame_bytes)
-    if left_over or 0 < samples < described:
-        raise ValueError(f"{data} is truncated: it ends after {samples} samples")
-    if samples and "core:sha512" in about:
+    stream = open_raw(
+        data,
+        datatype=datatype,
+        sample_rate_hz=rate_hz,
+        carrier_hz=max(carriers_hz, default=0.0),
+        channels=channels,
+        byte_run=range(offset + header, offset + header + payload),
+    )
+    if 0 < stream.samples < described:
+        raise ValueError(f"{data} is truncated: it ends after {stream.samples} samples")
+    if stream.samples and "core:sha512" in about:
         _require_checksum(data, offset, size, str(about["core:sha512"]))
+    return stream
+
+
+def open_raw(
+    path: Path,
+    *,
+    datatype: str,
+    sample_rate_hz: float,
+    carrier_hz: float = 0.0,
+    channels: int = 1,
+    byte_run: range | None = None,
+) -> Stream:
+    """Return the samples that fill a file, or a run of its bytes, in one of SigMF's datatypes."""
+    form = _DATATYPE.fullmatch(datatype.lower())
+    if form is None or not (form[3] or form[2].endswith("8")):
+        raise ValueError(f"{path}: {datatype!r} is not a SigMF datatype, such as cf32_le or cu8")
+    if channels < 1:
+        raise ValueError(f"{path}: the number of channels must be at least 1, got {channels}")
+    run = range(path.stat().st_size) if byte_run is None else byte_run
+    parts, bits = (2 if form[1] == "c" else 1), int(form[2][1:])
+    stored = np.dtype(f"{'>' if form[3] == 'b' else '<'}{form[2][0]}{bits // 8}")
+    frame_bytes = channels * parts * stored.itemsize
+    samples, left_over = divmod(len(run), frame_bytes)
+    if left_over:
+        raise ValueError(f"{path} is truncated: it ends within sample {samples}")
 
     def fetch(start: int, count: int) -> Block:
-        at = offset + header + start * frame_bytes
-        raw = np.fromfile(data, stored, count * channels * parts, offset=at)
+        at = run.start + start * frame_bytes
+        raw = np.fromfile(path, stored, count * channels * parts, offset=at)
         with np.errstate(over="ignore"):  # The caller reports what is not finite.
             values = raw.astype(np.float32, copy=False)
         if stored.kind != "f":
@@ -95,8 +119,8 @@ def open_sigmf(path: Path) -> Stream:
         return values.view(np.complex64 if parts == 2 else np.float32).reshape(-1, channels).T
 
     return Stream(
-        sample_rate_hz=rate_hz,
-        carrier_hz=max(carriers_hz, default=0.0) if parts == 2 else None,
+        sample_rate_hz=sample_rate_hz,
+        carrier_hz=carrier_hz if parts == 2 else None,
         channels=channels,
         samples=samples,
         fetch=fetch,
