@@ -112,6 +112,24 @@ def test_an_exported_channel_replays_as_the_sea_itself(tmp_path):
     np.testing.assert_array_equal(again.phase_rad, response.phase_rad)
 
 
+def test_a_file_as_matlab_saves_it_replays_a_modulated_signal(tmp_path):
+    taps, phase = random_taps(50, 2, 7), np.linspace(0, 1, 20_000).reshape(-1, 2)
+    with h5py.File(path := tmp_path / "x.mat", "w", userblock_size=512) as file:
+        file["h_hat"] = taps.view([("real", "<f8"), ("imag", "<f8")])
+        file["theta_hat"], file["meta/codename"] = phase, np.array([[98], [108]], np.uint16)
+        file["meta/notes"] = np.array([[file["theta_hat"].ref]], h5py.ref_dtype)
+        for name, value in {"fs_delay": RATE_HZ, "fs_time": 40, "fc": CARRIER_HZ}.items():
+            file[f"params/{name}"] = [[float(value)]]
+    channel = read_channel(path)
+    np.testing.assert_allclose(channel.taps, taps.transpose(1, 0, 2), atol=1e-6)
+    np.testing.assert_array_equal(channel.phase_rad, phase.T)
+    bpsk = uw.Waveform(modulation="bpsk", symbol_rate_hz=1000)
+    signal = uw.modulate([0, 1, 1] * 99, bpsk, sample_rate_hz=4000, carrier_hz=11e3)
+    heard, scaled = uw.propagate(signal, channel), uw.transmit(signal, path)
+    assert heard.start_s == signal.start_s < 0
+    assert error_db(scaled.samples * 10 ** (scaled.gain_db / 20), heard.samples) < -100
+
+
 def test_a_start_too_late_and_damaged_files_are_refused(tmp_path):
     path = save_library(tmp_path / "x.mat", random_taps(1, 41, 9))
     with pytest.raises(ValueError, match="known from 0 to 1 s"):

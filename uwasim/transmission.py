@@ -119,9 +119,7 @@ def transmit(
     (0.5, -40.0, (4800,))
     """
     sent = _opened(signal, sample_rate_hz, carrier_hz)
-    if start_s is None:
-        start_s = signal.start_s if isinstance(signal, Signal) else 0.0
-    require_between(-math.inf, math.inf, start_s=start_s)
+    require_between(-math.inf, math.inf, start_s=start_s or 0)
     require_between(0, 2**63 - 1, seed=seed)
     _require_one_level(snr_db, source_level_db, noise)
     path = None if out is None else Path(out)
@@ -132,6 +130,10 @@ def transmit(
     if spectrum.center_hz <= 0:
         raise ValueError("half of the signal lies below 0 Hz; give its true carrier")
     chosen = choose_channel(sea, frequency_hz=spectrum.center_hz, seed=seed, **channel)
+    if start_s is None:
+        start_s = signal.start_s if isinstance(signal, Signal) else 0.0
+        if isinstance(chosen, ImpulseResponse):  # Pulses rise before zero, and records do not.
+            start_s = max(start_s, 0.0)
     if source_level_db is not None:
         if isinstance(chosen, ImpulseResponse):
             raise ValueError("a measured channel has no absolute level; give an SNR instead")

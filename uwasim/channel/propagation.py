@@ -35,7 +35,8 @@ def propagate(
     Parameters
     ----------
     paths
-        Or a `Channel` that changes, or an `ImpulseResponse` to replay.
+        Or a `Channel` that changes, or an `ImpulseResponse` to replay from the signal's `start_s`
+        or from zero, whichever is later.
     start_s, samples
         The stretch to return. By default it holds every arrival and keeps to the input's clock.
 
@@ -94,7 +95,7 @@ def _propagate_changing(
             raise ValueError(
                 "a replay is returned whole; the signal's own start_s says where it begins"
             )
-        heard, delay_s = send(sent, survey(sent), channel, start_s=signal.start_s)
+        heard, delay_s = send(sent, survey(sent), channel, start_s=max(signal.start_s, 0))
         start_s = signal.start_s + delay_s
     else:
         span_s = channel.heard_between_s(signal.start_s, _end_s(signal))

@@ -19,7 +19,7 @@ _STRAY_POWER = 1e-7  # What is left out on each side, to work in a narrower band
 _FLAT_SHARE = 0.8  # Of the working band.
 _MAX_DECIMATION = 1024
 # Unshaped symbols have a tenth of their power outside their main lobe.
-_MAX_SHARE_OUTSIDE, _QUIET_SHARE_OUTSIDE = 0.1, 0.01
+_MAX_SHARE_OUTSIDE, _QUIET_SHARE_OUTSIDE = 0.15, 0.01
 _WAVE_DOPPLER_PER_MPS = 2e-4  # Of wind: a steep path's three deviations after a few bounces.
 
 logger = logging.getLogger(__name__)
