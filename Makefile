@@ -7,7 +7,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev,train]'
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dask,dev,s3,train]'
 	touch $@
 
 demo: install

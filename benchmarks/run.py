@@ -47,7 +47,8 @@ def torchsig_rates(folder: Path) -> list[float]:
 
 def reading(folder: Path) -> None:
     from uwasim_ssl.training.batches import Batches
-    from uwasim_ssl.training.examples import Examples, Store
+    from uwasim_ssl.training.examples import Examples
+    from uwasim_ssl.training.stores import Store
 
     theirs, path = torchsig_rates(folder)[1], folder / "read.zarr"
     run(UWASIM, "generate", "shallow-sea", "--per-class", 1000, "--out", path)

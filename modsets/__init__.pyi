@@ -1,4 +1,7 @@
+from .auditing.audit import audit as audit
+from .exporting import export as export
 from .generation import generate as generate
+from .importing.source import import_recordings as import_recordings
 from .inspection import describe as describe
 from .inspection import example_paths as example_paths
 from .plotting import plot as plot

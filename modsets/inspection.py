@@ -1,15 +1,13 @@
 """What a store holds, and the channel behind any of its examples."""
 
 from collections import Counter
-from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray
 
-from modsets.store.manifest import read_manifest
-from modsets.store.reading import open_dataset
+from modsets.store.places import Place
+from modsets.store.reading import CheckedFiles, open_dataset
 
 if TYPE_CHECKING:
     from uwasim import Paths
@@ -18,9 +16,10 @@ _BLOCK_ROWS = 1 << 20
 _COUNTED = ("modulation", "emitter", "split", "snr_db", "noise_kind")
 
 
-def describe(path: str | PathLike[str]) -> dict[str, Any]:
+def describe(path: Place) -> dict[str, Any]:
     """Return a store's shape, size and attributes, its counts by class, and each column's range."""
-    dataset = open_dataset(path)
+    files = CheckedFiles(path)
+    dataset = open_dataset(files)
     examples = dataset.sizes["example"]
     counts: dict[str, dict[str, int]] = {}
     columns: dict[str, dict[str, Any]] = {}
@@ -43,11 +42,15 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
         "examples": examples,
         "samples": dataset.sizes["sample"],
         "hydrophones": dataset.sizes.get("hydrophone", 1),
-        "size_bytes": sum(checksum.size_bytes for checksum in read_manifest(Path(path)).values()),
+        "size_bytes": sum(checksum.size_bytes for checksum in files.manifest.values()),
         "counts": counts,
         "columns": columns,
         **dataset.attrs,
     }
+
+
+def has_paths(dataset: xarray.Dataset) -> bool:
+    return "path_count" in dataset and "imported" not in dataset.attrs
 
 
 def example_paths(dataset: xarray.Dataset, example: int) -> "Paths":
@@ -58,7 +61,7 @@ def example_paths(dataset: xarray.Dataset, example: int) -> "Paths":
 
     if not 0 <= example < dataset.sizes["example"]:
         raise ValueError(f"example must be from 0 to {dataset.sizes['example'] - 1}, got {example}")
-    if "path_count" not in dataset:
+    if not has_paths(dataset):
         raise ValueError("this store's examples passed through no simulated channel")
     row = dataset.isel(example=[example])
     labels = {str(name): column.values for name, column in row.items() if column.ndim == 1}

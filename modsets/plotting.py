@@ -1,15 +1,14 @@
 """A picture of a store."""
 
-from os import PathLike
-
 import numpy as np
 import xarray
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from modsets.inspection import example_paths
+from modsets.inspection import example_paths, has_paths
 from modsets.recipes.emitters import UNLABELLED
 from modsets.recipes.values import NOISE_CLASS
+from modsets.store.places import Place
 from modsets.store.reading import open_dataset
 from uwasim.arrays import Floats, Integers
 from uwasim.baseband import Signal
@@ -22,10 +21,10 @@ _SEARCHED_ROWS = 1 << 18  # Classes and SNRs take turns, so all of them occur ea
 Panels = dict[str, dict[str, int | None]]  # The example at each row and column.
 
 
-def plot(path: str | PathLike[str], *, example: int = 0) -> Figure:
+def plot(path: Place, *, example: int = 0) -> Figure:
     """Draw a spectrogram for each class at up to five SNRs, and one example's impulse response."""
     dataset = open_dataset(path)
-    paths = example_paths(dataset, example) if "path_count" in dataset or example else None
+    paths = example_paths(dataset, example) if has_paths(dataset) or example else None
     dataset = dataset.isel(hydrophone=0, missing_dims="ignore")
     blocks = _panels(dataset)
     columns = max(len(next(iter(block.values()))) for block in blocks)
@@ -48,7 +47,7 @@ def _panels(dataset: xarray.Dataset) -> list[Panels]:
     """Choose the examples to show, in blocks that each fit the page's width."""
     first = dataset.recipe.get("unlabelled", 0)
     rows = dataset.isel(example=slice(first, first + _SEARCHED_ROWS))
-    names = rows.modulation.values
+    names = np.array([name or "unlabelled" for name in rows.modulation.values.tolist()])
     if "emitter" in rows:
         emitter = rows.emitter.values
         names = np.where(emitter == UNLABELLED, "unlabelled", "emitter " + emitter.astype(str))
@@ -77,7 +76,7 @@ def _levels(snr_db: Floats, *, most: int) -> dict[str, Integers]:
     """Return some SNRs from the highest down, each with the examples that have it."""
     snrs = np.unique(snr_db[snr_db > -np.inf])
     if not snrs.size:
-        return {"": np.arange(snr_db.size)}
+        return {"First": np.arange(snr_db.size), "Last": np.arange(snr_db.size)[::-1]}
     if snrs.size > snr_db.size / 2 and snrs.size > 1:  # Drawn from a range.
         order = np.argsort(-snr_db)
         return {"Highest SNR": order, "Lowest SNR": order[::-1]}

@@ -114,7 +114,7 @@ def test_a_pretrained_encoder_serves_another_set_of_emitters(folder, tmp_path):
 
 
 def test_only_the_drawn_labels_reach_the_classifier(folder, tmp_path, monkeypatch):
-    from uwasim_ssl.training.examples import Store
+    from uwasim_ssl.training.stores import Store
 
     read = Store.column
 

@@ -100,7 +100,7 @@ def test_shuffled_labels_score_at_chance(folder, tmp_path):
 
 
 def test_training_never_reads_the_test_split(folder, tmp_path, monkeypatch):
-    from uwasim_ssl.training.examples import Store
+    from uwasim_ssl.training.stores import Store
 
     seen, read = [], Store.frames
     monkeypatch.setenv("UWASIM_CACHE", str(tmp_path / "cache"))

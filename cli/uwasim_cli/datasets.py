@@ -11,7 +11,8 @@ import click
 
 import modsets
 from modsets.store.layout import format_size
-from uwasim_cli.output import PATH, print_table, progress, resumable, table_options
+from modsets.store.places import stem_of
+from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
 
 
 @click.command()
@@ -43,7 +44,8 @@ from uwasim_cli.output import PATH, print_table, progress, resumable, table_opti
 )
 @click.option("--keep-clean", is_flag=True, help="Also store each frame without noise.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Of all that is random.")
-@click.option("--out", type=PATH, help="The store.  [default: RECIPE.zarr]")
+@click.option("--out", metavar="PATH", help="A folder or an s3:// URL.  [default: RECIPE.zarr]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 @click.option("--workers", type=int, help="Threads.  [default: one a core, up to 8]")
 @click.option("--overwrite", is_flag=True, help="Replace the store that is there.")
 def generate(
@@ -51,7 +53,8 @@ def generate(
     changes: tuple[str, ...],
     keep_clean: bool,
     seed: int,
-    out: Path | None,
+    out: str | None,
+    scheduler: str | None,
     workers: int | None,
     overwrite: bool,
     **options: Any,
@@ -63,14 +66,14 @@ def generate(
     from modsets.recipes.files import check_settings, parse_setting
 
     started_s = time.monotonic()
-    given = [(key, value) for key, value in options.items() if value is not None]
-    settings = check_settings(given + [parse_setting(change) for change in changes])
+    settings = check_settings([*given(options).items(), *map(parse_setting, changes)])
     with resumable(), progress() as on_progress:
         store = modsets.generate(
             recipe,
             out,
             seed=seed,
             workers=workers,
+            scheduler=scheduler,
             keep_clean=keep_clean,
             overwrite=overwrite,
             on_progress=partial(on_progress, "examples"),
@@ -97,9 +100,9 @@ def recipes(name: str | None, form: str | None) -> None:
 
 
 @click.command()
-@click.argument("store", type=PATH)
+@click.argument("store")
 @table_options
-def info(store: Path, form: str | None) -> None:
+def info(store: str, form: str | None) -> None:
     """Describe a store."""
     about = modsets.describe(store)
     if form == "json":
@@ -126,22 +129,22 @@ def info(store: Path, form: str | None) -> None:
 
 
 @click.command()
-@click.argument("store", type=PATH)
-def verify(store: Path) -> None:
+@click.argument("store")
+def verify(store: str) -> None:
     """Check every byte of a store."""
     click.echo(f"{store} is intact: {format_size(modsets.verify(store))} checked.")
 
 
 @click.command()
-@click.argument("store", type=PATH)
+@click.argument("store")
 @click.option("--out", type=PATH, help="A .png, .pdf or .svg file.  [default: STORE.png]")
 @click.option(
     "--example", type=int, default=0, show_default=True, help="Whose impulse response to draw."
 )
 @click.option("--overwrite", is_flag=True, help="Replace the picture that is there.")
-def plot(store: Path, out: Path | None, example: int, overwrite: bool) -> None:
+def plot(store: str, out: Path | None, example: int, overwrite: bool) -> None:
     """Draw spectrograms by class and SNR, and an impulse response."""
-    out = out or Path(f"{store.resolve().stem}.png")
+    out = out or Path(f"{stem_of(store)}.png")
     out = out if out.suffix else out.with_suffix(".png")
     if out.exists() and not overwrite:
         raise ValueError(f"{out} exists; use --overwrite to replace it")

@@ -8,17 +8,21 @@ from typing import Any
 import click
 
 import uwasim_ssl
-from uwasim_cli.output import PATH, Command, print_table, progress, resumable, table_options
+from modsets.store.places import stem_of
+from uwasim_cli.output import PATH, Command, given, print_table, progress, resumable, table_options
 
 _device_option = click.option(
     "--device", metavar="cpu|cuda", help="By default CUDA if it is there."
+)
+_start_option = click.option(
+    "--from", "start_from", type=PATH, metavar="RUN", help="Fine-tune this run's model."
 )
 
 
 def _training_options(command: Command) -> Command:
     for option in reversed(
         [
-            click.argument("store", type=PATH),
+            click.argument("stores", metavar="STORE...", nargs=-1, required=True),
             click.option("--out", type=PATH, help="The run's folder.  [default: STORE-TASK.run]"),
             click.option("--seed", type=int, help="Of weights and batches.  [default: 0]"),
             click.option("--epochs", type=int, help="Passes over the training split."),
@@ -36,12 +40,13 @@ def _training_options(command: Command) -> Command:
     return command
 
 
-def _train(task: str, store: Path, out: Path | None, **options: Any) -> None:
+def _train(task: str, stores: tuple[str, ...], out: Path | None, **options: Any) -> None:
     started_s = time.monotonic()
-    given = {key: value for key, value in options.items() if value is not None}
-    out = out or Path(f"{store.resolve().stem}-{task}.run")
+    out = out or Path(f"{stem_of(stores[0])}-{task}.run")
     with resumable(), progress() as on_progress:
-        run = getattr(uwasim_ssl, f"train_{task}")(store, out, on_progress=on_progress, **given)
+        run = getattr(uwasim_ssl, f"train_{task}")(
+            stores, out, on_progress=on_progress, **given(options)
+        )
     accuracy, seconds = run.record["metrics"]["validation_accuracy"], time.monotonic() - started_s
     click.echo(
         f"{out} is ready after {seconds:.0f} s, with {accuracy:.1%} right in validation.", err=True
@@ -50,10 +55,11 @@ def _train(task: str, store: Path, out: Path | None, **options: Any) -> None:
 
 @click.group()
 def train() -> None:
-    """Train a model on a store. Running the same command again resumes it."""
+    """Train a model on one store or several. Running the same command again resumes it."""
 
 
 @train.command()
+@_start_option
 @_training_options
 def detector(**options: Any) -> None:
     """Tell signals from noise. STORE needs both, as in the detection recipe."""
@@ -71,6 +77,7 @@ def detector(**options: Any) -> None:
     "--method", metavar="supcon|cross-entropy", help="By default supcon for blind and resnet50."
 )
 @click.option("--temperature", type=float, help="Of the SupCon loss.  [default: 0.07]")
+@_start_option
 @_training_options
 def modulation(**options: Any) -> None:
     """Name the modulation of a frame."""
@@ -101,7 +108,7 @@ def emitter(**options: Any) -> None:
 
 @click.command()
 @click.argument("run", type=PATH)
-@click.argument("store", type=PATH)
+@click.argument("store")
 @click.option(
     "--out", type=PATH, help="The page; its JSON goes beside it.  [default: RUN-on-STORE.html]"
 )
@@ -111,7 +118,7 @@ def emitter(**options: Any) -> None:
 @table_options
 def evaluate(
     run: Path,
-    store: Path,
+    store: str,
     out: Path | None,
     split: str,
     device: str | None,
@@ -123,7 +130,7 @@ def evaluate(
         report = uwasim_ssl.evaluate(
             run, store, split=split, device=device, on_progress=on_progress
         )
-    out = out or Path(f"{run.resolve().stem}-on-{store.resolve().stem}.html")
+    out = out or Path(f"{run.resolve().stem}-on-{stem_of(store)}.html")
     page, numbers = uwasim_ssl.write_report(report, out, overwrite=overwrite)
     if form == "json":
         click.echo(json.dumps({key: value for key, value in report.items() if key != "pca"}))
@@ -146,12 +153,12 @@ def evaluate(
 
 @click.command()
 @click.argument("run", type=PATH)
-@click.argument("frames", metavar="INPUT", type=PATH)
+@click.argument("frames", metavar="INPUT")
 @click.option("--detector", type=PATH, metavar="RUN", help="Label what this run rejects as noise.")
 @click.option("--unknown", is_flag=True, help="Answer unknown for a frame unlike every emitter.")
 @_device_option
 @table_options
-def predict(run: Path, frames: Path, form: str | None, **options: Any) -> None:
+def predict(run: Path, frames: str, form: str | None, **options: Any) -> None:
     """Label each frame of a store, or of a complex .npy array (example, sample)."""
     with progress() as on_progress:
         label, probability = uwasim_ssl.predict(run, frames, on_progress=on_progress, **options)
@@ -170,7 +177,7 @@ def predict(run: Path, frames: Path, form: str | None, **options: Any) -> None:
 
 @click.command()
 @click.argument("run", type=PATH)
-@click.argument("frames", metavar="INPUT", type=PATH)
+@click.argument("frames", metavar="INPUT")
 @click.option(
     "--out", type=PATH, help="For an array (example, feature).  [default: RUN-on-INPUT.npy]"
 )
@@ -178,14 +185,14 @@ def predict(run: Path, frames: Path, form: str | None, **options: Any) -> None:
 @click.option("--overwrite", is_flag=True, help="Replace the file that is there.")
 @table_options
 def embed(
-    run: Path, frames: Path, out: Path | None, device: str | None, overwrite: bool, form: str | None
+    run: Path, frames: str, out: Path | None, device: str | None, overwrite: bool, form: str | None
 ) -> None:
     """Embed frames with an emitter run, and print how far each is from the known emitters."""
     import numpy as np
 
     from uwasim.formats.outputs import new_files
 
-    out = out or Path(f"{run.resolve().stem}-on-{frames.resolve().stem}.npy")
+    out = out or Path(f"{run.resolve().stem}-on-{stem_of(frames)}.npy")
     with new_files(out, overwrite=overwrite) as (draft,), progress() as on_progress:
         embedding, novelty = uwasim_ssl.embed(run, frames, device=device, on_progress=on_progress)
         with draft.open("wb") as file:
@@ -210,10 +217,11 @@ def compare(recipe: str, out: Path | None, form: str | None, **options: Any) -> 
     The paper's rows take days without a GPU: try --encoder small-resnet --steps 200. Running the
     same command again resumes it.
     """
-    given = {key: value for key, value in options.items() if value is not None}
     out = out or Path(f"{Path(recipe).stem}-comparison")
     with resumable(), progress() as on_progress:
-        cells = uwasim_ssl.compare_emitter_methods(recipe, out, on_progress=on_progress, **given)
+        cells = uwasim_ssl.compare_emitter_methods(
+            recipe, out, on_progress=on_progress, **given(options)
+        )
     if form:
         print_table(cells[0]._fields, cells, form)
         return

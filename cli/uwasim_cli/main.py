@@ -8,9 +8,13 @@ from typing import Any
 
 import click
 
-from uwasim_cli import channel, datasets, learning, ocean
+from uwasim_cli import channel, datasets, learning, ocean, recordings
 
-_TRAIN_EXTRA = ("jinja2", "platformdirs", "safetensors", "sklearn", "threadpoolctl", "torch")
+_EXTRAS = {
+    "train": ("jinja2", "platformdirs", "safetensors", "sklearn", "threadpoolctl", "torch"),
+    "dask": ("dask", "distributed"),
+    "s3": ("fsspec", "s3fs", "upath"),
+}
 
 
 class _OneLineErrors(click.Group):
@@ -23,12 +27,13 @@ class _OneLineErrors(click.Group):
             raise
         except click.UsageError as error:
             raise _failure(error.format_message(), error.exit_code) from None
-        except ModuleNotFoundError as error:
-            if (error.name or "").partition(".")[0] not in _TRAIN_EXTRA:
-                raise
-            raise _failure(
-                f"this command needs {error.name}: pip install 'uwasim[train]'"
-            ) from None
+        except ImportError as error:
+            missing = error.__cause__ if isinstance(error.__cause__, ImportError) else error
+            package = (missing.name or "").partition(".")[0]
+            for extra in (extra for extra, packages in _EXTRAS.items() if package in packages):
+                advice = f"pip install 'uwasim[{extra}]'"
+                raise _failure(f"this command needs {package}: {advice}") from None
+            raise
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -73,6 +78,7 @@ for command in (
     datasets.plot,
     *ocean.COMMANDS,
     *channel.COMMANDS,
+    *recordings.COMMANDS,
     *learning.COMMANDS,
 ):
     main.add_command(command)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from uwasim.formats.cells import inert
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -30,7 +33,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]], form: str 
         click.echo(json.dumps([dict(zip(header, row, strict=True)) for row in rows], indent=2))
     elif form == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerows([header, *([_inert(cell) for cell in row] for row in rows)])
+        writer.writerows([header, *([inert(cell) for cell in row] for row in rows)])
     else:
         lines = [["" if cell is None else str(cell) for cell in row] for row in [header, *rows]]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -38,13 +41,9 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]], form: str 
             click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def _inert(cell: Any) -> Any:
-    """Keep a spreadsheet from running text as a formula."""
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-        else cell
-    )
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that were typed, so that the library's defaults hold for the rest."""
+    return {key: value for key, value in options.items() if value is not None}
 
 
 @contextmanager
@@ -60,6 +59,9 @@ def resumable() -> Iterator[None]:
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """Yield a function of (step, done, total) that draws a bar, or prints a line now and then."""
+    if os.environ.get("RANK", "0") != "0":  # Under torchrun the first process speaks for all.
+        yield lambda step, done, total: None
+        return
     if not sys.stderr.isatty():
         yield _ProgressLog()
         return

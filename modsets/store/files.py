@@ -1,14 +1,18 @@
 """Files that appear whole or not at all, and their checksums."""
 
 import hashlib
+import io
 from pathlib import Path
+from secrets import token_hex
 from types import TracebackType
-from typing import NamedTuple, Self
+from typing import BinaryIO, NamedTuple, Self
 from zipfile import BadZipFile
 
 import xxhash
 
-PARTIAL = ".partial"
+from modsets.store.places import is_remote
+
+PARTIAL = r"(\.[0-9a-f]{8})?\.partial"  # What the name of an unfinished file ends in.
 # What NumPy raises for an .npz file that is missing, cut or altered.
 DAMAGED_NPZ = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError)
 
@@ -24,9 +28,13 @@ class NewFile:
     """Writes under a temporary name, and takes the real one only if no error is raised."""
 
     def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._path, self._partial = path, path.with_name(path.name + PARTIAL)
-        self._file = self._partial.open("wb")
+        # A cluster may run one task twice at once, so each writer has a name of its own.
+        self._path, self._partial = path, path.with_name(f"{path.name}.{token_hex(4)}.partial")
+        if is_remote(path):  # An object appears whole when it is put.
+            self._file: BinaryIO = io.BytesIO()
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self._partial.open("wb")
         self._hash = xxhash.xxh3_64()
         self.size_bytes = 0
 
@@ -47,6 +55,10 @@ class NewFile:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
+        if isinstance(self._file, io.BytesIO):
+            if error is None:
+                self._path.write_bytes(self._file.getvalue())
+            return
         try:
             self._file.close()
             if error is None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from filelock import FileLock, Timeout
 
@@ -13,8 +13,10 @@ from modsets.examples.labels import UNITS
 from modsets.store import receipts
 from modsets.store.files import PARTIAL, write_file
 from modsets.store.manifest import INCOMPLETE, MANIFEST, ROOT, StoreError, is_ours, read_json
+from modsets.store.places import is_remote, remote_sizes
 
 _LOCK = ".lock"
+_IGNORED = (_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
 _ARRAYS = "|".join(["iq", "iq_clean", *UNITS])
 _OUR_FILE = re.compile(
     rf"({ROOT}|{MANIFEST}|{receipts.FOLDER}/\d+\.npz|({_ARRAYS})/({ROOT}|c(/\d+)+))({PARTIAL})?"
@@ -22,16 +24,21 @@ _OUR_FILE = re.compile(
 _OUR_FOLDER = re.compile(rf"{receipts.FOLDER}|({_ARRAYS})(/c(/\d+)*)?")
 
 
-def _entries(store: Path) -> dict[str, Path]:
-    """List what is in a folder, deepest first, without what file managers leave there."""
-    paths = sorted(store.rglob("*"), reverse=True)
-    ignored = (_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
-    return {path.relative_to(store).as_posix(): path for path in paths if path.name not in ignored}
-
-
-def _is_our_entry(key: str, path: Path) -> bool:
-    pattern = _OUR_FOLDER if path.is_dir() else _OUR_FILE
-    return bool(pattern.fullmatch(key)) and not path.is_symlink()
+def _files(store: Path) -> dict[str, int]:
+    """Return each file's size, without what file managers leave in a folder."""
+    if is_remote(store):
+        return remote_sizes(store)
+    sizes = {}
+    for path in store.rglob("*"):
+        key = path.relative_to(store).as_posix()
+        if path.name in _IGNORED or (
+            _OUR_FOLDER.fullmatch(key) and path.is_dir() and not path.is_symlink()
+        ):
+            continue
+        with suppress(FileNotFoundError):  # Another run may be at work; the lock will tell.
+            is_plain = path.is_file() and not path.is_symlink()
+            sizes[key if is_plain else f"{key}/"] = path.lstat().st_size
+    return sizes
 
 
 def is_vacant(folder: Path, *, kind: str, first_file: str) -> bool:
@@ -40,7 +47,16 @@ def is_vacant(folder: Path, *, kind: str, first_file: str) -> bool:
         return True
     if not folder.is_dir():
         raise StoreError(f"{folder} is a file, not a uwasim {kind}; choose another path")
-    return {path.name for path in folder.iterdir()} <= {_LOCK, first_file + PARTIAL}
+    left = re.compile(rf"{_LOCK}|{first_file}{PARTIAL}")
+    return all(left.fullmatch(path.name) for path in folder.iterdir())
+
+
+def unfinished_job(store: Path) -> dict[str, Any] | None:
+    """Return the attributes of the store that is being written there, if one is."""
+    attributes: dict[str, Any] | None = (
+        read_json(store / ROOT).get(INCOMPLETE, {}).get("attributes")
+    )
+    return attributes
 
 
 def existing_job(store: Path) -> tuple[dict[str, Any], bool] | None:
@@ -55,19 +71,21 @@ def existing_job(store: Path) -> tuple[dict[str, Any], bool] | None:
 
 def held_bytes(store: Path, *, replacing: bool) -> int:
     """Return the room that our files take. Refuse to replace a store with others' files in it."""
-    size_bytes = 0
-    for key, path in _entries(store).items():
-        if _is_our_entry(key, path):
-            with suppress(FileNotFoundError):  # Another run may be at work; the lock will tell.
-                size_bytes += path.stat().st_size
-        elif replacing:
-            raise StoreError(f"{store} holds {key}, which uwasim did not write; move it away first")
-    return size_bytes
+    sizes = _files(store)
+    others = [key for key in sizes if not _OUR_FILE.fullmatch(key)]
+    if others and replacing:
+        raise StoreError(
+            f"{store} holds {max(others)}, which uwasim did not write; move it away first"
+        )
+    return sum(sizes.values()) - sum(map(sizes.__getitem__, others))
 
 
 @contextmanager
 def locked(store: Path) -> Iterator[None]:
-    """Keep other runs out. The system frees the lock if this process dies."""
+    """Keep other runs out. The system frees the lock if this process dies. URLs have none."""
+    if is_remote(store):
+        yield
+        return
     store.mkdir(parents=True, exist_ok=True)
     lock = FileLock(store / _LOCK, blocking=False)
     try:
@@ -89,10 +107,16 @@ def mark_unfinished(store: Path, attributes: dict[str, Any]) -> None:
 
 def remove_all_but(store: Path, keys: Collection[str]) -> None:
     """Delete our other files, and the folders that this leaves empty."""
-    for key, path in _entries(store).items():
-        if key in keys or not _is_our_entry(key, path):
-            continue
-        if not path.is_dir():
-            path.unlink()
-        elif not any(path.iterdir()):
-            path.rmdir()
+    unwanted = [
+        store / key for key in _files(store) if key not in keys and _OUR_FILE.fullmatch(key)
+    ]
+    if is_remote(store):
+        if unwanted:
+            cast(Any, store).fs.rm([cast(Any, path).path for path in unwanted])
+        return
+    for path in unwanted:
+        path.unlink(missing_ok=True)
+    for path in sorted(store.rglob("*/"), reverse=True):
+        if _OUR_FOLDER.fullmatch(path.relative_to(store).as_posix()):
+            with suppress(OSError):  # Only an empty folder can be removed.
+                path.rmdir()

@@ -57,7 +57,7 @@ class Layout:
 
     def keys(self, shard: int) -> list[str]:
         """Return the files that hold a shard's rows of each array."""
-        return [f"{array}/c/{shard}{'/0' * len(self.frame_shape)}" for array in self.arrays]
+        return [shard_key(array, shard, self.frame_shape) for array in self.arrays]
 
     def size_bytes(self, examples: int) -> int:
         """Estimate the room that some of the examples take."""
@@ -69,6 +69,10 @@ class Layout:
         return (
             2 * self.examples * _LABEL_BYTES_PER_EXAMPLE + self.size_bytes(self.chunk_rows) + 10**6
         )
+
+
+def shard_key(array: str, shard: int, frame_shape: tuple[int, ...]) -> str:
+    return f"{array}/c/{shard}{'/0' * len(frame_shape)}"
 
 
 def format_size(size_bytes: float) -> str:

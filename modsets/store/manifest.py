@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from modsets.store.files import Checksum, content_fault, write_file
+from modsets.store.places import Place, locate
 
 FORMAT_VERSION = 1
 ROOT = "zarr.json"
@@ -71,7 +71,7 @@ def require_intact(
         raise StoreError(f"{store} is damaged: {'; '.join(faults[:3])}{more}")
 
 
-def verify(path: str | PathLike[str]) -> int:
+def verify(path: Place) -> int:
     """Check every byte of a store against its checksums, and return how many there are.
 
     Raises
@@ -79,7 +79,7 @@ def verify(path: str | PathLike[str]) -> int:
     StoreError
         Naming the files that are missing, empty or altered.
     """
-    store = Path(path)
+    store = locate(path)
     manifest = read_manifest(store)
     require_intact(store, manifest, content_fault)
     return sum(checksum.size_bytes for checksum in manifest.values())

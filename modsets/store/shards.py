@@ -15,6 +15,7 @@ from modsets.store.layout import Layout
 from uwasim.arrays import Samples
 
 FILL = complex(np.nan, np.nan)  # What a plain reader gets for a lost shard: never a plausible zero.
+CRC_BYTES = 4
 _ABSENT = 2**64 - 1
 
 
@@ -40,4 +41,4 @@ class ShardFile(NewFile):
 
     def _write_with_crc(self, data: NDArray[np.uint8]) -> None:
         self.write(data.data)
-        self.write(google_crc32c.value(data).to_bytes(4, "little"))
+        self.write(google_crc32c.value(data).to_bytes(CRC_BYTES, "little"))

@@ -2,49 +2,75 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any, Protocol
 
-from modsets.examples.labels import join_labels
-from modsets.examples.source import Source
-from modsets.examples.synthesis import Batch
+from modsets.examples.labels import Labels, join_labels
 from modsets.store.layout import Layout
 from modsets.store.receipts import Receipt, write_receipt
 from modsets.store.shards import ShardFile
+from uwasim.arrays import Samples
 
 _BATCH_ROWS = 512
+_LIBRARIES = ("uwasim", "numba", "numpy", "scipy", "zarr")
 
 
-def write_shard(
-    store: Path,
-    shard: int,
-    *,
-    source: Source,
-    layout: Layout,
-    job: str,
-    on_chunk: Callable[[int], None],
-) -> None:
-    """Write a shard, with the same bytes whoever does and however often.
+class ExampleBatch(Protocol):
+    def frames(self, first: int, stop: int, *, keep_clean: bool) -> list[Samples]: ...
+    def labels(self) -> Labels: ...
 
-    `on_chunk` gets the number of examples in each chunk, and may raise to abandon the shard.
-    """
-    rows, chunk_rows = layout.rows(shard), layout.chunk_rows
-    batch_rows = _BATCH_ROWS // chunk_rows * chunk_rows
-    labels = []
-    with ExitStack() as stack:
-        files = {
-            key: stack.enter_context(ShardFile(store / key, layout)) for key in layout.keys(shard)
-        }
-        for start in rows[::batch_rows]:
-            count = min(batch_rows, rows.stop - start)
-            batch = Batch(source, start, start + count)
-            for first in range(0, count, chunk_rows):
-                stop = min(first + chunk_rows, count)
-                arrays = batch.frames(first, stop, keep_clean=layout.keep_clean)
-                for file, frames in zip(files.values(), arrays, strict=True):
-                    file.add_chunk(frames)
-                on_chunk(stop - first)
-            labels.append(batch.labels())
-        for file in files.values():
-            file.add_index()
-    checksums = {key: file.checksum for key, file in files.items()}
-    write_receipt(store, shard, Receipt(job, checksums, join_labels(labels)))
+
+class ExampleSource(Protocol):
+    """A recipe with its seed, or some recordings."""
+
+    notes: list[str]
+    frame_shape: tuple[int, ...]
+
+    @property
+    def examples(self) -> int: ...
+    def attributes(self) -> dict[str, Any]: ...
+    def batch(self, start: int, stop: int) -> ExampleBatch: ...
+
+
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ShardWriter:
+    store: Path
+    source: ExampleSource
+    layout: Layout
+    attributes: dict[str, Any]
+    job: str
+
+    def write(self, shard: int, on_chunk: Callable[[int], None]) -> None:
+        """Write a shard, with the same bytes whoever does and however often.
+
+        `on_chunk` gets the number of examples in each chunk, and may raise to abandon the shard.
+        """
+        store, layout = self.store, self.layout
+        rows, chunk_rows = layout.rows(shard), layout.chunk_rows
+        batch_rows = _BATCH_ROWS // chunk_rows * chunk_rows
+        labels = []
+        with ExitStack() as stack:
+            files = {
+                key: stack.enter_context(ShardFile(store / key, layout))
+                for key in layout.keys(shard)
+            }
+            for start in rows[::batch_rows]:
+                count = min(batch_rows, rows.stop - start)
+                batch = self.source.batch(start, start + count)
+                for first in range(0, count, chunk_rows):
+                    stop = min(first + chunk_rows, count)
+                    arrays = batch.frames(first, stop, keep_clean=layout.keep_clean)
+                    for file, frames in zip(files.values(), arrays, strict=True):
+                        file.add_chunk(frames)
+                    on_chunk(stop - first)
+                labels.append(batch.labels())
+            for file in files.values():
+                file.add_index()
+        checksums = {key: file.checksum for key, file in files.items()}
+        write_receipt(store, shard, Receipt(self.job, checksums, join_labels(labels)))

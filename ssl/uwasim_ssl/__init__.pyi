@@ -1,4 +1,6 @@
 from .comparison import compare_emitter_methods as compare_emitter_methods
+from .datasets import RecipeDataset as RecipeDataset
+from .datasets import StoreDataset as StoreDataset
 from .evaluation import evaluate as evaluate
 from .prediction import embed as embed
 from .prediction import predict as predict

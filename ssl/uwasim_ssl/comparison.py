@@ -19,8 +19,9 @@ from uwasim_ssl.models import catalogue
 from uwasim_ssl.runs import Run
 from uwasim_ssl.tasks.emitter import choose_encoder, train_emitter
 from uwasim_ssl.tasks.identifying import CollapseError
-from uwasim_ssl.training.examples import PathName, Progress, Store, no_progress
+from uwasim_ssl.training.examples import PathName, Progress, no_progress
 from uwasim_ssl.training.settings import one_of
+from uwasim_ssl.training.stores import Store
 
 LABELS = (10, 15, 20, 25, 200, 400)
 PAPER_SNRS_DB = (3, 4, 5, 6, 7)  # Over the whole sampled band.

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from modsets.examples.splits import SPLITS
-from modsets.examples.streams import layout_of
+from modsets.store.places import stem_of
 from uwasim_ssl.labels import labelled_rows, task_classes
 from uwasim_ssl.reports import metrics
 from uwasim_ssl.runs import DETECTOR, EMITTER, Run, load_run
-from uwasim_ssl.training.examples import Examples, Progress, Store, no_progress
+from uwasim_ssl.training.examples import Examples, Progress, no_progress
+from uwasim_ssl.training.stores import Store, same_fleet, share_examples, splits_cross
 
 _MAX_PCA_POINTS = 3000
 
@@ -39,23 +40,19 @@ def evaluate(
             f"{data.path} has {', '.join(unknown)}, but {model.path} knows only "
             f"{', '.join(model.classes)}"
         )
-    trained, recipe, seed = (
-        model.record["store"],
-        data.dataset.attrs["recipe"],
-        data.dataset.attrs["seed"],
-    )
-    if (
-        split == "all"
-        and seed == trained["seed"]
-        and layout_of(recipe) == layout_of(trained["recipe"])
-    ):
+    (identity,) = data.identities
+    trained, recipe, seed = model.record["store"], identity["recipe"], identity["seed"]
+    for seen in model.stores_seen:
+        if splits_cross(seen, identity) or (split == "all" and share_examples(seen, identity)):
+            advice = "import them as before" if "imported" in seen else "use another seed"
+            raise ValueError(
+                f"{data.path} shares examples with the training store; score the test split of "
+                f"that, or {advice}"
+            )
+    if model.task == EMITTER and not same_fleet(model.record.get("fleet", trained), identity):
         raise ValueError(
-            f"{data.path} shares examples with the training store; use its "
-            "test split or another seed"
-        )
-    if model.task == EMITTER and recipe.get("fleet_seed") != trained["recipe"].get("fleet_seed"):
-        raise ValueError(
-            f"{data.path} has another fleet_seed, so its emitters are not those of {model.path}"
+            f"{data.path} has another fleet_seed or other emitters' names, so its numbers do not "
+            f"mean the devices that {model.path} knows"
         )
     rows, labels = labelled_rows(model.task, data, model.classes + unknown, split)
     known = labels < len(model.classes)
@@ -97,7 +94,8 @@ def evaluate(
         "run": {"name": model.path.resolve().name, "recipe": trained["recipe"]["name"]}
         | {key: model.record[key] for key in ("settings", "weights_sha256")},
         "store": {
-            "name": data.path.resolve().name,
+            "name": data.paths[0].name or stem_of(data.paths[0]),
+            "imported": "imported" in identity,
             "recipe": recipe["name"],
             "seed": seed,
             "split": split,

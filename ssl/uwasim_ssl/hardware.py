@@ -1,5 +1,6 @@
 """Where a model runs, and in what precision."""
 
+import os
 from typing import NamedTuple
 
 import torch
@@ -30,6 +31,8 @@ def choose_hardware(device: str | None, *, large: bool) -> Hardware:
     name = (device or "auto").strip().lower()
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and "LOCAL_RANK" in os.environ:  # torchrun starts a process for each card.
+        name = f"cuda:{os.environ['LOCAL_RANK']}"
     if name == "cpu":
         abilities = torch.cpu.get_capabilities()
         fast = large and any(abilities.get(key) for key in ("avx512_bf16", "amx_bf16"))

@@ -5,7 +5,7 @@ import numpy as np
 from modsets.recipes.values import NOISE_CLASS
 from uwasim.arrays import Integers
 from uwasim_ssl.runs import DETECTOR, EMITTER
-from uwasim_ssl.training.examples import Store
+from uwasim_ssl.training.stores import Store, same_fleet
 
 SIGNAL_CLASS = "signal"
 DETECTOR_CLASSES = [NOISE_CLASS, SIGNAL_CLASS]
@@ -14,10 +14,14 @@ DETECTOR_CLASSES = [NOISE_CLASS, SIGNAL_CLASS]
 def task_classes(task: str, store: Store) -> list[str]:
     """Return the classes that a store offers a task."""
     if task == EMITTER:
-        if "emitter" not in store.dataset:
+        if not store.has("emitter"):
             raise ValueError(f"{store.path} has no emitters; see the emitters recipe")
+        fleets = store.fleets()
+        if not all(same_fleet(fleets[0], other) for other in fleets[1:]):
+            raise ValueError(f"the emitters' numbers mean different devices in {store.path}")
         return [str(number) for number in np.unique(store.column("emitter")) if number >= 0]
-    names = store.dataset.attrs["recipe"]["modulations"]
+    listed = (identity["recipe"]["modulations"] for identity in store.identities)
+    names = list(dict.fromkeys(name for names in listed for name in names))
     signals = [name for name in names if name != NOISE_CLASS]
     if task != DETECTOR:
         return signals
@@ -36,7 +40,7 @@ def labelled_rows(
     """Return the rows of a split, or of `all`, that a task uses, and their class indices."""
     names = store.column("emitter").astype(str) if task == EMITTER else store.column("modulation")
     if task == DETECTOR:
-        labels = (names != NOISE_CLASS).astype(np.int64)
+        labels = np.where(names == "", -1, names != NOISE_CLASS)
     else:
         labels = np.full(store.size, -1)
         for index, name in enumerate(classes):
@@ -44,7 +48,7 @@ def labelled_rows(
     rows = np.flatnonzero((labels >= 0) & ((store.column("split") == split) | (split == "all")))
     if not rows.size:
         raise ValueError(
-            f"{store.path} has no {split} examples for this task; each split needs "
-            "--per-class 3 or more and a share"
+            f"{store.path} has no {split} examples for this task; each split needs a share, and "
+            "--per-class 3 or more, or three recordings"
         )
     return rows, labels[rows]

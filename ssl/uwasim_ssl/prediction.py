@@ -14,7 +14,8 @@ from uwasim.arrays import Integers, Samples, Singles
 from uwasim_ssl.frontend.views import one_blas_thread, view_of
 from uwasim_ssl.labels import SIGNAL_CLASS
 from uwasim_ssl.runs import DETECTOR, MODULATION, Run, load_run
-from uwasim_ssl.training.examples import Progress, Store, block_positions, no_progress
+from uwasim_ssl.training.examples import Progress, block_positions, no_progress
+from uwasim_ssl.training.stores import Store
 
 UNKNOWN = "unknown"
 

@@ -44,6 +44,21 @@ class Run:
     def encoder(self) -> Encoder:
         return ENCODERS[self.record["settings"]["encoder"]]
 
+    @property
+    def stores_seen(self) -> list[dict[str, Any]]:
+        """Every store that the weights learnt from, in this run or in one that it began from."""
+        return [self.record["store"], *self.record.get("other_stores", [])]
+
+    def inherit(self, task: str, asked: dict[str, Any]) -> dict[str, Any]:
+        """Return the settings for a run that begins from this one, whose model it must share."""
+        if task != self.task:
+            raise ValueError(f"{self.path} is a {self.task} run, not a {task} run")
+        own = {key: self.record["settings"][key] for key in ("encoder", "method")}
+        for key, value in own.items():
+            if str(asked.get(key) or value).strip().lower().replace("_", "-") != value:
+                raise ValueError(f"the {key} of {self.path} is {value}, not {asked[key]}")
+        return asked | own
+
     def require_frames(self, source: object, *, samples: int, sample_rate_hz: float | None) -> None:
         """Refuse frames unlike those that the model was trained on."""
         trained_hz, trained_samples = self.record["sample_rate_hz"], self.record["samples"]

@@ -14,7 +14,7 @@ _MAX_PANELS = 4
 
 
 def snr_text(snr_db: float | None) -> str:
-    return "no noise" if snr_db is None else f"{snr_db:g} dB".replace("-", "\N{MINUS SIGN}")
+    return "no SNR" if snr_db is None else f"{snr_db:g} dB".replace("-", "\N{MINUS SIGN}")
 
 
 def figures_of(report: Report) -> Iterator[tuple[str, Figure]]:

@@ -32,6 +32,7 @@ def snr_label(snr_db: float) -> float | None:
 
 def snr_groups(snr_db: Floats) -> Floats:
     """Return SNRs as they are if frames share them, and otherwise the middles of their bins."""
+    snr_db = np.where(np.isnan(snr_db), np.inf, snr_db)  # Recordings have none.
     finite = snr_db[np.isfinite(snr_db)]
     distinct = np.unique(finite).size
     if distinct <= 1 or distinct <= finite.size / 2:

@@ -14,9 +14,10 @@ from uwasim_ssl.frontend.views import view_of
 from uwasim_ssl.labels import labelled_rows, task_classes
 from uwasim_ssl.models.catalogue import BYOL, CLASSICAL, EMITTER_METHODS, IDENTIFIERS, MOCO
 from uwasim_ssl.tasks.identifying import fit_identifier, tuning_rate
-from uwasim_ssl.training.examples import PathName, Progress, Store, no_progress
+from uwasim_ssl.training.examples import PathName, Progress, no_progress
 from uwasim_ssl.training.job import Job
-from uwasim_ssl.training.settings import EmitterSettings, choose_settings, one_of
+from uwasim_ssl.training.settings import EmitterSettings, choose_settings
+from uwasim_ssl.training.stores import Places, Store
 
 _PROBED_FRAMES = 48
 _MAX_MISFIT = 0.02  # Of the power: what a fit to PSK leaves beyond the noise.
@@ -26,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 def train_emitter(
-    store: PathName,
+    store: Places,
     out: PathName,
     *,
     labels_per_class: int | None = None,
@@ -67,7 +68,9 @@ def train_emitter(
     validation = labelled_rows(runs.EMITTER, data, classes, "validation")
     source = None if pretrained is None else runs.load_run(pretrained, device="cpu")
     if source:
-        settings = _inherited(source, settings)
+        if source.record["settings"]["method"] not in (BYOL, MOCO):
+            raise ValueError(f"{source.path} holds no pretrained encoder for emitters")
+        settings = source.inherit(runs.EMITTER, settings)
     if settings.get("encoder") is None:
         settings["encoder"] = choose_encoder(data, train_rows)
     usual = choose_settings(IDENTIFIERS, methods=EMITTER_METHODS, **settings)
@@ -91,6 +94,7 @@ def train_emitter(
         store=data,
         settings=chosen,
         out=Path(out),
+        source=source,
         device=device,
         overwrite=overwrite,
         on_progress=on_progress,
@@ -101,7 +105,6 @@ def train_emitter(
             unlabelled=train_rows if pretraining else None,
             labelled=labelled,
             validation=validation,
-            source=source,
         ),
         examples=train_rows.size if pretraining else labelled[0].size,
     )
@@ -110,7 +113,7 @@ def train_emitter(
 def choose_encoder(store: Store, rows: Integers) -> str:
     """Return the encoder that suits a store's waveform and channel, judging by a few frames."""
     probed = np.unique(np.random.default_rng(0).choice(rows, _PROBED_FRAMES))
-    frames = np.concatenate([store.frames(row[None]) for row in probed])
+    frames = store.frames(probed)
     measures = view_of("fingerprint", frames, probed).mean(axis=1)
     if np.median(measures[:, fingerprint.MISFIT]) > _MAX_MISFIT:
         logger.info("The frames cannot be received as PSK, so the encoder is the general one.")
@@ -119,16 +122,6 @@ def choose_encoder(store: Store, rows: Integers) -> str:
         logger.info("The frames have a channel's echoes, so the encoder ignores echoes.")
         return "residual-multipath"
     return "residual"
-
-
-def _inherited(source: runs.Run, settings: dict[str, Any]) -> dict[str, Any]:
-    theirs = {key: source.record["settings"][key] for key in ("encoder", "method")}
-    if source.task != runs.EMITTER or theirs["method"] not in (BYOL, MOCO):
-        raise ValueError(f"{source.path} holds no pretrained encoder for emitters")
-    for key, choices in ("encoder", IDENTIFIERS), ("method", EMITTER_METHODS):
-        if settings.get(key) and one_of(key, settings[key], list(choices)) != theirs[key]:
-            raise ValueError(f"the {key} of {source.path} is {theirs[key]}, not {settings[key]}")
-    return settings | theirs
 
 
 def _draw_labels(

@@ -14,7 +14,6 @@ from uwasim_ssl.models import augmentations
 from uwasim_ssl.models.catalogue import BYOL, CLASSICAL, IDENTIFIERS, MOCO, PLAIN, UNTRAINED
 from uwasim_ssl.models.identifier import Identifier
 from uwasim_ssl.models.pretraining import MAX_QUEUE, Byol, Heads, Moco, Twins
-from uwasim_ssl.runs import Run
 from uwasim_ssl.tasks.classifying import accuracy, balanced_cross_entropy, embedded
 from uwasim_ssl.training import schedules
 from uwasim_ssl.training.batches import Batches
@@ -55,10 +54,9 @@ def fit_identifier(
     unlabelled: Integers | None,
     labelled: tuple[Integers, Integers],
     validation: tuple[Integers, Integers],
-    source: Run | None,
 ) -> Fitted:
     """Pretrain on the `unlabelled` rows, if there are any, and then learn from the labelled."""
-    method = job.settings.method
+    method, source = job.settings.method, job.source
     model = Identifier(job.encoder, method=method, classes=len(job.classes))
     pool = None
     if unlabelled is None:

@@ -1,5 +1,6 @@
 """Training a detector or a modulation classifier."""
 
+import logging
 import math
 from functools import partial
 from pathlib import Path
@@ -15,21 +16,26 @@ from uwasim_ssl.models.catalogue import CLASSIFIERS, DETECTORS, SUPCON, Classifi
 from uwasim_ssl.models.losses import supcon_loss
 from uwasim_ssl.tasks.classifying import accuracy, balanced_cross_entropy, embedded
 from uwasim_ssl.training import schedules
-from uwasim_ssl.training.examples import PathName, Progress, Store, no_progress
+from uwasim_ssl.training.examples import PathName, Progress, no_progress
 from uwasim_ssl.training.job import Fitted, Job
-from uwasim_ssl.training.settings import Settings, choose_settings
+from uwasim_ssl.training.settings import choose_settings
+from uwasim_ssl.training.stores import Places, Store
 from uwasim_ssl.training.trainer import Stage
 
 _SIGNAL_ODDS = 1 / 9  # The sea is mostly noise, and of more kinds than any training set has.
 _LINEAR_BATCH = 128
 _LINEAR_STEPS = 3000
 _LINEAR_RATE = 0.05
+_TUNING_SHARE = 0.2  # Of the usual learning rate, when fine-tuning.
+
+logger = logging.getLogger(__name__)
 
 
 def train_modulation(
-    store: PathName,
+    store: Places,
     out: PathName,
     *,
+    start_from: runs.Run | PathName | None = None,
     device: str | None = None,
     overwrite: bool = False,
     on_progress: Progress = no_progress,
@@ -43,7 +49,9 @@ def train_modulation(
     Parameters
     ----------
     store, out
-        The dataset, and the folder to write.
+        The dataset, or a list of several to mix; and the folder to write.
+    start_from
+        A run to fine-tune. The new run has the stores' classes, which need not be the same.
     device
         "cpu" or "cuda"; by default the faster one that is there.
     overwrite
@@ -53,14 +61,14 @@ def train_modulation(
         `minutes`, which fits the encoder's schedule to a time and is therefore not repeatable; and
         `shuffle_labels`, a control that must score no better than chance.
     """
-    chosen = choose_settings(CLASSIFIERS, **settings)
-    return _train(runs.MODULATION, Store(store), Path(out), chosen, device, overwrite, on_progress)
+    return _train(runs.MODULATION, store, out, start_from, settings, device, overwrite, on_progress)
 
 
 def train_detector(
-    store: PathName,
+    store: Places,
     out: PathName,
     *,
+    start_from: runs.Run | PathName | None = None,
     device: str | None = None,
     overwrite: bool = False,
     on_progress: Progress = no_progress,
@@ -70,20 +78,35 @@ def train_detector(
 
     Its probabilities take one frame in ten to hold a signal, whatever the store's proportions.
     """
-    chosen = choose_settings(DETECTORS, **settings)
-    return _train(runs.DETECTOR, Store(store), Path(out), chosen, device, overwrite, on_progress)
+    return _train(runs.DETECTOR, store, out, start_from, settings, device, overwrite, on_progress)
 
 
 def _train(
     task: str,
-    store: Store,
-    out: Path,
-    settings: Settings,
+    places: Places,
+    out: PathName,
+    start_from: runs.Run | PathName | None,
+    asked: dict[str, Any],
     device: str | None,
     overwrite: bool,
     on_progress: Progress,
 ) -> runs.Run:
+    source = None if start_from is None else runs.load_run(start_from, device="cpu")
+    if source:
+        asked = {"learning_rate": _TUNING_SHARE * source.encoder.learning_rate} | source.inherit(
+            task, asked
+        )
+    settings = choose_settings(DETECTORS if task == runs.DETECTOR else CLASSIFIERS, **asked)
+    store = Store(places)
     classes = task_classes(task, store)
+    if source:
+        source.require_frames(
+            store.path, samples=store.samples, sample_rate_hz=store.sample_rate_hz
+        )
+        if forgotten := [name for name in source.classes if name not in classes]:
+            logger.warning(
+                "The stores have no %s, so the new run drops them.", ", ".join(forgotten)
+            )
     if len(classes) < 2:
         raise ValueError(
             f"a classifier needs two modulations or more, and {store.path} has {len(classes)}"
@@ -96,12 +119,25 @@ def _train(
         classes=classes,
         store=store,
         settings=settings,
-        out=out,
+        out=Path(out),
+        source=source,
         device=device,
         overwrite=overwrite,
         on_progress=on_progress,
     )
     return job.run(partial(_fit, job, splits), examples=splits["train"][0].size)
+
+
+@torch.no_grad()
+def _take_weights(model: Classifier, classes: list[str], source: runs.Run) -> None:
+    model.encoder.load_state_dict(source.model.encoder.state_dict())
+    for row, name in enumerate(classes):
+        if name in source.classes:
+            theirs = source.classes.index(name)
+            model.head.weight[row] = source.model.head.weight[theirs]
+            model.head.bias[row] = source.model.head.bias[theirs]
+    if source.task == runs.DETECTOR:  # Training is on even odds, and the prior is added after.
+        model.head.bias[classes.index(SIGNAL_CLASS)] -= math.log(_SIGNAL_ODDS)
 
 
 def _fit(job: Job, splits: dict[str, tuple[Integers, Integers]]) -> Fitted:
@@ -111,6 +147,8 @@ def _fit(job: Job, splits: dict[str, tuple[Integers, Integers]]) -> Fitted:
         for split, (rows, labels) in splits.items()
     )
     model = Classifier(encoder, method=settings.method, classes=len(job.classes))
+    if job.source:
+        _take_weights(model, job.classes, job.source)
     trainer = job.trainer(model)
     cross_entropy = balanced_cross_entropy(job, train)
     contrastive = settings.method == SUPCON

@@ -7,18 +7,16 @@ from collections.abc import Callable
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import platformdirs
-from numpy.typing import NDArray
 
 from modsets.store.files import DAMAGED_NPZ
-from modsets.store.manifest import MANIFEST
-from modsets.store.reading import open_dataset
 from modsets.workers import default_workers, run_tasks
-from uwasim.arrays import Integers, Samples, Singles
+from uwasim.arrays import Integers, Singles
 from uwasim_ssl.frontend import views
+from uwasim_ssl.training import ranks
+from uwasim_ssl.training.stores import Store
 
 PathName = str | PathLike[str]
 Progress = Callable[[str, int, int], None]
@@ -29,28 +27,6 @@ _BLOCK_BYTES = 1 << 24
 
 def no_progress(step: str, done: int, total: int) -> None:
     pass
-
-
-class Store:
-    """The labels that tasks need, and the frames on demand: of an array, its first row."""
-
-    def __init__(self, path: str | PathLike[str]) -> None:
-        self.path, self.dataset = Path(path), open_dataset(path)
-        self.sample_rate_hz = float(self.dataset.attrs["sample_rate_hz"])
-        self._frames = self.dataset.iq.variable.isel(hydrophone=0, missing_dims="ignore")
-        self.size, self.samples = self._frames.shape
-        self.digest = hashlib.sha256((self.path / MANIFEST).read_bytes()).hexdigest()
-        self.identity = {"sha256": self.digest} | {
-            key: self.dataset.attrs[key] for key in ("seed", "recipe")
-        }
-
-    def column(self, name: str) -> NDArray[Any]:
-        return np.asarray(self.dataset[name].values)
-
-    def frames(self, rows: Integers) -> Samples:
-        """Read increasing rows that lie close together."""
-        span: Samples = self._frames[rows[0] : rows[-1] + 1].values
-        return span if len(span) == rows.size else span[rows - rows[0]]
 
 
 def block_positions(rows: Integers, samples: int) -> list[slice]:
@@ -92,11 +68,11 @@ class Examples:
         if self._view == views.RAW:
             self._store.frames(self._rows[block][:1])
 
-    def prepare(self, step: str, on_progress: Progress) -> None:
-        """Fill the cache, on every core."""
+    def prepare(self, step: str, on_progress: Progress, *, shared: bool = False) -> None:
+        """Fill the cache, on every core. If `shared`, each rank fills its own part."""
         missing = [
             block
-            for block in self.blocks
+            for block in (self.blocks[ranks.index() :: ranks.count()] if shared else self.blocks)
             if self._view != views.RAW and not self._cache_file(self._rows[block]).exists()
         ]
         if missing:

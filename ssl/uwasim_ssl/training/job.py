@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -19,9 +20,11 @@ from uwasim_ssl import runs
 from uwasim_ssl.frontend.views import require_long_enough
 from uwasim_ssl.hardware import Hardware, choose_hardware
 from uwasim_ssl.models.catalogue import ENCODERS, Classifier, Encoder
+from uwasim_ssl.training import ranks
 from uwasim_ssl.training.batches import MEMORY_BYTES, Batches
-from uwasim_ssl.training.examples import Examples, Progress, Store
+from uwasim_ssl.training.examples import Examples, Progress
 from uwasim_ssl.training.settings import Settings
+from uwasim_ssl.training.stores import Store
 from uwasim_ssl.training.trainer import Trainer
 
 Fitted = tuple[Classifier, dict[str, Any]]
@@ -39,6 +42,7 @@ class Job:
     device: str | None
     overwrite: bool
     on_progress: Progress
+    source: runs.Run | None = None  # The run that it begins from.
 
     @property
     def encoder(self) -> Encoder:
@@ -52,13 +56,15 @@ class Job:
         """Call `fit` for a model and its metrics, unless the folder holds them already."""
         out, settings, hardware = self.out, self.settings, self.hardware
         require_long_enough(self.store.samples)
-        record = self._record()
+        ranks.join(hardware.device)
+        record, is_first = self._record(), ranks.index() == 0
         self._previous(record)
-        with locked(out):
-            previous = self._previous(record)
-            if "weights_sha256" in previous:
+        with locked(out) if is_first else nullcontext():
+            previous = ranks.agreed(self._previous(record) if is_first else {})
+            is_complete = "weights_sha256" in previous
+            if is_first and is_complete:
                 logger.info("%s already holds this run, complete.", out)
-            else:
+            elif is_first:
                 if not previous:
                     (out / runs.CHECKPOINT).unlink(missing_ok=True)
                     runs.write_record(out, record)
@@ -68,24 +74,29 @@ class Job:
                     settings.encoder,
                     settings.method,
                     f"{examples:,}",
-                    hardware.device,
+                    f"{ranks.count()} x {hardware.device.type}".removeprefix("1 x "),
                     str(hardware.dtype).removeprefix("torch."),
                 )
-                with (
-                    torch.random.fork_rng(),
-                    torch.backends.cudnn.flags(enabled=True, deterministic=True),
-                ):
-                    torch.manual_seed(settings.seed)
-                    model, metrics = fit()
-                results = {
-                    "metrics": metrics,
-                    "device": f"{hardware.device} {hardware.dtype}",
-                    "versions": {name: version(name) for name in ("uwasim", "torch", "numpy")},
-                    "weights_sha256": runs.write_weights(out, model),
-                }
-                runs.write_record(out, record | results)
-            (out / runs.CHECKPOINT).unlink(missing_ok=True)
+            ranks.wait_for_all()
+            if not is_complete:
+                self._fit_and_write(fit, record)
+            if is_first:
+                (out / runs.CHECKPOINT).unlink(missing_ok=True)
+        ranks.wait_for_all()
         return runs.load_run(out, device=self.device)
+
+    def _fit_and_write(self, fit: Callable[[], Fitted], record: dict[str, Any]) -> None:
+        with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            torch.manual_seed(self.settings.seed)
+            model, metrics = fit()
+        if ranks.index() == 0:
+            results = {
+                "metrics": metrics,
+                "device": f"{self.hardware.device} {self.hardware.dtype}",
+                "versions": {name: version(name) for name in ("uwasim", "torch", "numpy")},
+                "weights_sha256": runs.write_weights(self.out, model),
+            }
+            runs.write_record(self.out, record | results)
 
     def trainer(self, model: nn.Module) -> Trainer:
         self.hardware.place(model)
@@ -99,7 +110,8 @@ class Job:
 
     def batches(self, split: str, rows: Integers, labels: Integers) -> Batches:
         examples = Examples(self.store, rows, self.encoder.view)
-        examples.prepare(f"{split} features", self.on_progress)
+        examples.prepare(f"{split} features", self.on_progress, shared=True)
+        ranks.wait_for_all()
         return Batches(examples.read, examples.blocks, labels, examples.fetch)
 
     def taught(self, labels: Integers, split: str) -> Integers:
@@ -131,8 +143,14 @@ class Job:
             "sample_rate_hz": store.sample_rate_hz,
             "samples": store.samples,
             "settings": asdict(self.settings),
-            "store": store.identity,
+            "store": store.identities[0],
         }
+        if others := store.identities[1:] + (self.source.stores_seen if self.source else []):
+            record["other_stores"] = others
+        if self.source:
+            record["started_from"] = self.source.record["weights_sha256"]
+        if self.task == runs.EMITTER and store.fleets()[0] != store.identities[0]:
+            record["fleet"] = store.fleets()[0]
         return dict(json.loads(json.dumps(record)))
 
     def _previous(self, job: dict[str, Any]) -> dict[str, Any]:
@@ -145,7 +163,11 @@ class Job:
             raise ValueError(f"{out} holds files but is not a uwasim run; choose another path")
         theirs = record | record.get("settings", {})
         ours = {"task": job["task"]} | job["settings"] | job
-        different = [key for key in ours if theirs.get(key) != ours[key]]
+        different = [
+            key
+            for key in [*ours, "other_stores", "started_from"]
+            if theirs.get(key) != ours.get(key)
+        ]
         if different and not self.overwrite:
             raise ValueError(
                 f"{out} already holds a run with another {different[0]}; "

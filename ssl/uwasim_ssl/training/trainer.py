@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from uwasim_ssl.hardware import Hardware
+from uwasim_ssl.training import ranks
 from uwasim_ssl.training.batches import Batch, Batches
 from uwasim_ssl.training.checkpoint import (
     Checkpoint,
@@ -81,6 +82,7 @@ class Trainer:
         self._path, self._on_progress = checkpoint, on_progress
         self._saved_at_s, self._saving_s = time.monotonic(), 0.0
         self._resumed = load_checkpoint(checkpoint)
+        ranks.wait_for_all()  # Nobody may save a newer one before all have read this.
         self.finished: dict[str, Any] = {}
         if self._resumed:
             model.load_state_dict(self._resumed.groups["model"])
@@ -94,7 +96,11 @@ class Trainer:
     def fit(self, stage: Stage) -> None:
         if stage.name in self.finished:
             return
-        size = min(stage.batch_size, len(stage.train))
+        size = min(stage.batch_size, len(stage.train)) // ranks.count() * ranks.count()
+        if ranks.count() > 1 and size < 2 * ranks.count():
+            raise ValueError(
+                f"{ranks.count()} processes need batches of {2 * ranks.count()} or more"
+            )
         steps_per_epoch = len(stage.train) // size
         steps = stage.epochs * steps_per_epoch if stage.epochs else math.inf
         steps = min(steps, stage.steps or math.inf)
@@ -106,6 +112,7 @@ class Trainer:
         )
         stage.module.train()
         position, best = self._resume(optimiser, scaler)
+        shared = replace(stage, module=ranks.parallel(stage.module))
 
         def share_done(step: float) -> float:
             return max(step / steps, position.seconds / (stage.seconds or math.inf))
@@ -114,18 +121,20 @@ class Trainer:
         clock_s = time.monotonic()
         for batch in self._batches(stage, size, position.step):
             # Seeding each step makes dropout and augmentation the same after a resume.
-            torch.manual_seed(int(self._rng(0, position.step).integers(2**63)))
+            torch.manual_seed(int(self._rng(0, position.step).integers(2**63)) + ranks.index())
             checks_done = int(_CHECKS * share_done(position.step))
             rate = stage.learning_rate * stage.schedule(
                 share_done(position.step + 0.5), position.step // steps_per_epoch
             )
-            position.recent_loss += self._step(stage, batch, optimiser, scaler, rate)
+            position.recent_loss += self._step(shared, batch, optimiser, scaler, rate)
             position.recent_steps += 1
             position.step += 1
             position.seconds, clock_s = (
                 position.seconds + time.monotonic() - clock_s,
                 time.monotonic(),
             )
+            if stage.seconds:
+                position.seconds = ranks.agreed(position.seconds)
             share = share_done(position.step)
             due = position.step % steps_per_epoch == 0
             if stage.keep_last:
@@ -174,7 +183,9 @@ class Trainer:
 
     def _loss(self, stage: Stage, batch: Batch) -> Tensor:
         inputs, labels = batch
-        outputs = self._hardware.run(stage.module, inputs)
+        outputs = ranks.gathered(
+            self._hardware.run(stage.module, inputs[ranks.own_part(len(inputs))])
+        )
         return stage.loss(outputs, torch.from_numpy(labels).to(outputs.device))
 
     def _step(
@@ -185,8 +196,6 @@ class Trainer:
         scaler: torch.GradScaler,
         rate: float,
     ) -> float:
-        if not stage.module.training:
-            stage.module.train()
         optimiser.param_groups[0]["lr"] = rate
         optimiser.zero_grad()
         loss = self._loss(stage, batch)
@@ -203,6 +212,7 @@ class Trainer:
         self, stage: Stage, position: _Position, steps_per_epoch: int, share: float
     ) -> bool:
         """Note the loss on the validation split, and tell whether to keep these weights."""
+        ranks.share_buffers(stage.module)
         figures = stage.check(share)
         stage.module.eval()
         outputs = [
@@ -215,7 +225,8 @@ class Trainer:
         parts = zip(
             torch.cat(outputs).tensor_split(groups), labels.tensor_split(groups), strict=True
         )
-        loss = float(np.mean([stage.loss(*part).item() for part in parts]))
+        loss = ranks.agreed(float(np.mean([stage.loss(*part).item() for part in parts])))
+        stage.module.train()
         if math.isfinite(loss + position.recent_loss):
             train_loss = position.recent_loss / position.recent_steps
             epoch = position.step / steps_per_epoch
@@ -243,6 +254,8 @@ class Trainer:
         return _Position(**resumed.facts["position"]), resumed.groups.get("best", {})
 
     def _save(self, groups: dict[str, Tensors], **facts: Any) -> None:
+        if ranks.index() > 0:
+            return
         started_s = time.monotonic()
         groups = groups | {"model": self._model.state_dict()}
         save_checkpoint(self._path, Checkpoint(groups, facts | {"finished": self.finished}))

@@ -1,0 +1,1 @@
+"""Looks for what would let a model score well without learning its task."""

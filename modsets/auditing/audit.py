@@ -1,0 +1,188 @@
+"""The checks on a store."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray
+from numpy.typing import NDArray
+
+from modsets.auditing import copies, shortcuts
+from modsets.examples.splits import SPLITS
+from modsets.store.places import Place
+from modsets.store.reading import CheckedFiles, Frames, open_dataset
+from modsets.workers import default_workers, run_tasks
+from uwasim.arrays import Floats, Integers
+
+OK, WARNING, LEAK = "ok", "warning", "leak"
+_BLOCK_BYTES = 1 << 22
+_MAX_IMBALANCE = 1.5
+# Together these tell one traced channel from another.
+_CHANNEL = (
+    "range_m",
+    "source_depth_m",
+    "receiver_depth_m",
+    "delay_spread_s",
+    "transmission_loss_db",
+)
+
+
+class Finding(NamedTuple):
+    check: str
+    verdict: str
+    detail: str
+
+
+def audit(
+    store: Place, *, on_progress: Callable[[int, int], None] = lambda done, total: None
+) -> list[Finding]:
+    """Look for copies, for anything that splits share, for imbalance, and for trivial predictors.
+
+    A verdict is "ok", "warning" or "leak". Every frame is read once.
+    """
+    files = CheckedFiles(store)
+    dataset, frames = open_dataset(files), Frames(files)
+    marks, measured = _read_all(frames, on_progress)
+    split = np.select([dataset.split.values == name for name in SPLITS], range(len(SPLITS)))
+    findings = [*_copies(copies.find_copies(frames, marks, split), split), *_shared(dataset, split)]
+    for column in "modulation", "emitter":
+        if column in dataset:
+            values = dataset[column].values
+            rows = np.flatnonzero(values != ("" if column == "modulation" else -1))
+            names, labels = _numbered(values[rows])
+            if len(names) > 1:
+                findings.append(_balance(column, names, labels, split[rows]))
+                findings += _shortcuts(dataset, measured, column, rows, labels)
+    return findings
+
+
+def _numbered(values: NDArray[Any]) -> tuple[list[Any], Integers]:
+    numbers: dict[Any, int] = {}
+    codes = [numbers.setdefault(value, len(numbers)) for value in values.tolist()]
+    return list(numbers), np.array(codes, np.int64)
+
+
+def _read_all(
+    frames: Frames, on_progress: Callable[[int, int], None]
+) -> tuple[copies.Landmarks, Floats]:
+    step = max(_BLOCK_BYTES // (8 * int(np.prod(frames.frame_shape))), 1)
+    parts = {}
+
+    def read(first: int, advance: Callable[[int], None]) -> None:
+        block = frames.read(np.arange(first, min(first + step, frames.size)))
+        block = block.reshape(len(block), -1, frames.frame_shape[-1])[:, 0]
+        parts[first] = *copies.landmarks(block), shortcuts.measure(block)
+        advance(len(block))
+
+    firsts = range(0, frames.size, step)
+    run_tasks(
+        read,
+        firsts,
+        workers=default_workers(),
+        on_progress=lambda done: on_progress(done, frames.size),
+    )
+    keys, places, measured = map(np.concatenate, zip(*map(parts.pop, firsts), strict=True))
+    return copies.Landmarks(keys, places), measured
+
+
+def _copies(found: copies.Copies, split: Integers) -> Iterator[Finding]:
+    for check, pairs in (
+        ("duplicate frames", found.whole),
+        ("overlapping frames", found.overlapping),
+    ):
+        apart = [pair for pair in pairs if split[pair[0]] != split[pair[1]]]
+        if shown := apart or pairs:
+            one, other = (f"{row} ({SPLITS[split[row]]})" for row in shown[0])
+            where = "across splits" if apart else "within splits"
+            detail = (
+                f"at least {len(set(shown)):,} pairs {where}, such as examples {one} and {other}"
+            )
+            yield Finding(check, LEAK if apart else WARNING, detail)
+        else:
+            yield Finding(check, OK, "none")
+
+
+def _shared(dataset: xarray.Dataset, split: Integers) -> Iterator[Finding]:
+    def check(name: str, rows: Integers, values: NDArray[Any], verdict: str = LEAK) -> Finding:
+        if values.dtype.kind in "if":
+            codes = np.unique(values, axis=0, return_inverse=True)[1].ravel()
+        else:
+            codes = _numbered(values)[1]
+        seen = np.zeros((codes.max(initial=0) + 1, len(SPLITS)), bool)
+        seen[codes, split[rows]] = True
+        shared = np.flatnonzero(seen.sum(axis=1) > 1)
+        if not shared.size:
+            return Finding(f"shared {name}", OK, "none")
+        own = codes == shared[0]
+        one, other = rows[own][np.unique(split[rows][own], return_index=True)[1][:2]]
+        what = f"{values[own][0]}, in " if values.dtype.kind not in "if" else "that of "
+        detail = f"{shared.size:,} in two splits or more, such as {what}examples {one} and {other}"
+        return Finding(f"shared {name}", verdict, detail)
+
+    everyone = np.arange(split.size)
+    if "payload_seed" in dataset:
+        yield check("payloads", everyone, dataset.payload_seed.values)
+    if all(name in dataset for name in _CHANNEL):
+        yield check("channels", everyone, np.column_stack([dataset[name] for name in _CHANNEL]))
+    if "noise_recording" in dataset:
+        uses = [
+            (row, name)
+            for row, names in enumerate(dataset.noise_recording.values.tolist())
+            for name in filter(None, names.split(";"))
+        ]
+        rows, names = (
+            np.array([row for row, _ in uses], np.int64),
+            np.array([name for _, name in uses]),
+        )
+        # With fewer recordings than splits, each split has its own stretch of them.
+        yield check(
+            "noise recordings", rows, names, LEAK if "imported" in dataset.attrs else WARNING
+        )
+    if "group" in dataset:
+        yield check("groups", everyone, dataset.group.values)
+        by_file = dataset.imported["group"] and "#" not in dataset.group.values[0]
+        if by_file:  # They were split by something else, on purpose.
+            yield check("recordings", everyone, dataset.recording.values, WARNING)
+
+
+def _balance(column: str, names: list[Any], labels: Integers, split: Integers) -> Finding:
+    counts = np.zeros((len(SPLITS), len(names)), np.int64)
+    np.add.at(counts, (split, labels), 1)
+    used = [(name, row) for name, row in zip(SPLITS, counts, strict=True) if row.any()]
+    where, worst = min(used, key=lambda pair: pair[1].min() / pair[1].max())
+    verdict = WARNING if worst.max() > _MAX_IMBALANCE * worst.min() else OK
+    detail = (
+        f"{where} has from {worst.min():,} of {names[worst.argmin()]} to "
+        f"{worst.max():,} of {names[worst.argmax()]}"
+    )
+    return Finding(f"balance of {column}", verdict, "even" if np.ptp(worst) == 0 else detail)
+
+
+def _shortcuts(
+    dataset: xarray.Dataset, measured: Floats, column: str, rows: Integers, labels: Integers
+) -> Iterator[Finding]:
+    def known(name: str, otherwise: Floats | None) -> Floats | None:
+        """Prefer what a store says: a measured band differs between waveforms of one bandwidth."""
+        values = dataset[name].values[rows] if name in dataset else np.array(np.nan)
+        return values if np.isfinite(values).all() else otherwise
+
+    power, center, width = measured[rows].T
+    level = known("level_db", power)
+    features = {
+        "power": None if level is None else level.round(1),
+        "bandwidth": known("bandwidth_hz", width),
+        "carrier offset": known("center_hz", center),
+        "SNR": known("snr_db", None),
+    }
+    single = {name: values[:, None] for name, values in features.items() if values is not None}
+    groups = (
+        _numbered(dataset.group.values[rows])[1] if "group" in dataset else np.arange(rows.size)
+    )
+    for name, values in (single | {"all of those": np.hstack(list(single.values()))}).items():
+        score = shortcuts.score(values, labels, groups)
+        sure, suspect = (score.beats_chance(standard_errors=count) for count in (4, 2))
+        yield Finding(
+            f"{column} from {name}",
+            LEAK if sure else WARNING if suspect else OK,
+            f"{score.accuracy:.1%} right, where chance is {score.chance:.1%}",
+        )

@@ -1,0 +1,228 @@
+"""Writes a store's frames and labels for other programs, in forms that `import` reads back."""
+
+import csv
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modsets.examples.labels import UNITS
+from modsets.examples.splits import SPLITS
+from modsets.importing.segments import OURS
+from modsets.store.places import Place
+from modsets.store.reading import CheckedFiles, Frames, open_dataset
+from uwasim.arrays import Samples
+from uwasim.formats import audio, sigmf_files
+from uwasim.formats.cells import inert
+from uwasim.formats.outputs import new_files
+from uwasim.formats.recordings import write_recording
+from uwasim.streaming.conversion import convert
+from uwasim.streaming.stream import Stream
+
+FORMS = ("sigmf", "wav", "numpy")
+MAX_LISTED_EXAMPLES = 200_000  # For SigMF, whose metadata is one JSON file, and for WAV.
+_SUFFIX_FORMS = dict.fromkeys(sigmf_files.SUFFIXES, "sigmf") | {".npy": "numpy"}
+_AUDIO_RATES_HZ = (48_000, 96_000, 192_000, 384_000, 768_000)
+_BLOCK_BYTES = 1 << 24
+_WAV_PEAK = 0.9
+_TABLE = "labels.csv"
+
+Row = dict[str, Any]
+
+
+def export(
+    store: Place,
+    out: Place,
+    *,
+    form: str | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+    clean: bool = False,
+    wav_rate_hz: int | None = None,
+    overwrite: bool = False,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> list[Path]:
+    """Write examples, whole or not at all, and return the paths made.
+
+    Parameters
+    ----------
+    form
+        "sigmf": one recording, with an annotation for each frame. "numpy": an array, and a table
+        beside it. "wav": a folder with a passband file for each frame, and a table. By default the
+        one that `out` ends in.
+    split, limit
+        Only this split, and only its first examples.
+    clean
+        Write `iq_clean` in place of `iq`.
+    """
+    path = Path(out)
+    form = form.lower() if form else _SUFFIX_FORMS.get(path.suffix.lower())
+    if form not in FORMS:
+        raise ValueError(
+            f"give --format as one of {', '.join(FORMS)}, or end --out in .npy or .sigmf"
+        )
+    selection = _Selection(store, split=split, limit=limit, clean=clean, on_progress=on_progress)
+    if form != "numpy" and selection.rows.size > MAX_LISTED_EXAMPLES:
+        raise ValueError(
+            f"{selection.rows.size:,} examples are more than the {MAX_LISTED_EXAMPLES:,} that "
+            f"{form} can list; use --split or --limit, or numpy"
+        )
+    if form == "wav":
+        return _write_wavs(selection, path, wav_rate_hz, overwrite)
+    if _SUFFIX_FORMS.get(path.suffix.lower()) != form:
+        path = Path(f"{path}{'.npy' if form == 'numpy' else sigmf_files.META}")
+    return (_write_array if form == "numpy" else _write_sigmf)(selection, path, overwrite)
+
+
+class _Selection:
+    def __init__(
+        self,
+        store: Place,
+        *,
+        split: str | None,
+        limit: int | None,
+        clean: bool,
+        on_progress: Callable[[int, int], None],
+    ) -> None:
+        files = CheckedFiles(store)
+        self.dataset, self.frames = (
+            open_dataset(files),
+            Frames(files, "iq_clean" if clean else "iq"),
+        )
+        self.rate_hz, self.carrier_hz = self.dataset.sample_rate_hz, self.dataset.carrier_hz
+        self.hydrophones, self.samples = (1, *self.frames.frame_shape)[-2:]
+        self.rows, self.on_progress = np.arange(self.frames.size), on_progress
+        if split:
+            if split.lower() not in SPLITS:
+                raise ValueError(f"unknown split {split!r}; choose from {', '.join(SPLITS)}")
+            self.rows = np.flatnonzero(self.dataset.split.values == split.lower())
+        self.rows = self.rows[: None if limit is None else max(limit, 0)]
+        if not self.rows.size:
+            raise ValueError(f"no example of {store} is selected")
+
+    def blocks(self) -> Iterator[Samples]:
+        step = max(_BLOCK_BYTES // (8 * self.hydrophones * self.samples), 1)
+        for first in range(0, self.rows.size, step):
+            yield self.frames.read(self.rows[first : first + step])
+            self.on_progress(min(first + step, self.rows.size), self.rows.size)
+
+    def labels(self) -> Iterator[Row]:
+        """Yield each example's columns, with None for those that do not apply to it."""
+        names, step = [name for name in UNITS if name in self.dataset], 1 << 14
+        for first in range(0, self.rows.size, step):
+            rows = self.rows[first : first + step]
+            span = self.dataset[names].isel(example=slice(rows[0], rows[-1] + 1))
+            columns = [span[name].values[rows - rows[0]].tolist() for name in names]
+            for example, *values in zip(rows.tolist(), *columns, strict=True):
+                row = {
+                    n: None if v != v or v == "" else v for n, v in zip(names, values, strict=True)
+                }
+                yield (
+                    {"example": example, "group": example} | row | {"hydrophones": self.hydrophones}
+                )
+
+
+def _write_table(path: Path, rows: Iterator[Row]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        for index, row in enumerate(rows):
+            writer.writerows([*([row] if index == 0 else []), map(inert, row.values())])
+
+
+def _write_array(selection: _Selection, path: Path, overwrite: bool) -> list[Path]:
+    paths = [path, path.with_suffix(".csv")]
+    form = {"sample_rate_hz": selection.rate_hz, "carrier_hz": selection.carrier_hz}
+    shape = selection.rows.size, *selection.frames.frame_shape
+    with new_files(*paths, overwrite=overwrite) as (array, table), array.open("wb") as file:
+        header = {"descr": "<c8", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for block in selection.blocks():
+            file.write(block.data)
+        place = {"sample_start": 0}
+        rows = enumerate(selection.labels())
+        _write_table(table, ({"row": n} | place | row | form for n, row in rows))
+    return paths
+
+
+def _write_sigmf(selection: _Selection, path: Path, overwrite: bool) -> list[Path]:
+    samples, carrier_hz = selection.samples, selection.carrier_hz
+
+    def fetch(start: int, count: int) -> Samples:
+        first, stop = start // samples, -(-(start + count) // samples)
+        frames = selection.frames.read(selection.rows[first:stop]).reshape(
+            stop - first, -1, samples
+        )
+        selection.on_progress(stop, selection.rows.size)
+        return np.concatenate(frames, axis=1)[:, start - first * samples :][:, :count]
+
+    def annotation(index: int, row: Row) -> Row:
+        note: Row = {"core:sample_start": index * samples, "core:sample_count": samples}
+        if (label := row.get("emitter_name") or row["modulation"]) is not None:
+            note["core:label"] = label
+        if None not in (row["center_hz"], row["bandwidth_hz"]):
+            for edge, side in ("lower", -0.5), ("upper", 0.5):
+                note[f"core:freq_{edge}_edge"] = (
+                    carrier_hz + row["center_hz"] + side * row["bandwidth_hz"]
+                )
+        return note | {
+            OURS + name: str(value) if value in (math.inf, -math.inf) else value
+            for name, value in row.items()
+            if value is not None
+        }
+
+    starts = range(0, selection.rows.size * samples, samples)
+    metadata = {
+        "global": {
+            "core:description": f"Frames of {selection.dataset.recipe['name']}, one a capture",
+            "core:extensions": [{"name": OURS[:-1], "version": "1.0.0", "optional": True}],
+        },
+        "captures": [{"core:sample_start": at, "core:frequency": carrier_hz} for at in starts],
+        "annotations": [annotation(*pair) for pair in enumerate(selection.labels())],
+    }
+    stream = Stream(
+        sample_rate_hz=selection.rate_hz,
+        carrier_hz=carrier_hz,
+        channels=selection.hydrophones,
+        samples=starts.stop,
+        fetch=fetch,
+    )
+    write_recording(path, stream, overwrite=overwrite, metadata=metadata)
+    is_archive = path.suffix.lower() == sigmf_files.ARCHIVE
+    return [path] if is_archive else [path.with_suffix(end) for end in sigmf_files.SUFFIXES[:2]]
+
+
+def _write_wavs(
+    selection: _Selection, folder: Path, rate_hz: int | None, overwrite: bool
+) -> list[Path]:
+    form = {"sample_rate_hz": selection.rate_hz, "carrier_hz": selection.carrier_hz}
+    band_hz = tuple(selection.carrier_hz + side * selection.rate_hz for side in (-0.5, 0.5))
+    rate_hz = rate_hz or next(
+        (r for r in _AUDIO_RATES_HZ if r >= 2 * band_hz[1]), _AUDIO_RATES_HZ[-1]
+    )
+    if band_hz[0] < 0 or band_hz[1] > rate_hz / 2:
+        raise ValueError(
+            f"the frames hold {band_hz[0]:.9g} to {band_hz[1]:.9g} Hz, and a WAV at {rate_hz} Hz "
+            f"holds 0 to {rate_hz / 2:g} Hz"
+        )
+    names = [f"{row:0{len(str(selection.frames.size - 1))}}.wav" for row in selection.rows]
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file, and WAVs need a folder")
+    if others := sorted({path.name for path in folder.glob("*.wav")} - set(names)):
+        raise ValueError(
+            f"{folder} holds {others[0]}, which is not of this export; choose another folder"
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    with new_files(*(folder / name for name in [*names, _TABLE]), overwrite=overwrite) as drafts:
+        frames = (frame for block in selection.blocks() for frame in block)
+        for frame, draft in zip(frames, drafts, strict=False):
+            sound = convert(
+                Stream.of(frame, **form), sample_rate_hz=rate_hz, carrier_hz=None, band_hz=band_hz
+            ).read()
+            sound *= _WAV_PEAK / max(abs(sound).max(), 1e-30)
+            audio.write_audio(draft, Stream.of(sound, sample_rate_hz=rate_hz))
+        place = {"sample_start": 0, "input_rate_hz": rate_hz}
+        rows = zip(names, selection.labels(), strict=True)
+        _write_table(drafts[-1], ({"file": name} | place | row | form for name, row in rows))
+    return [folder, folder / _TABLE]

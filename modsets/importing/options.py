@@ -1,0 +1,67 @@
+"""The settings of an import."""
+
+from dataclasses import dataclass
+
+from modsets.importing.label_table import column_name
+from uwasim.arrays import require_between, require_positive
+
+CHANNEL_MODES = ("each", "first", "array", "iq")
+LABEL_KINDS = ("modulation", "emitter")
+MAX_SAMPLES = 2**20
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Options:
+    """How recordings become examples. What is None is taken from the recordings.
+
+    Parameters
+    ----------
+    labels
+        "folder", "annotations" (of SigMF), "none", or the path of a table. "auto" takes a file's
+        annotations if it has any, and otherwise the name of the subfolder that it lies in.
+    label_kind, label_column
+        Whether those labels are modulations or emitters, and a table's column that holds them.
+    group
+        A table's column, or "folder": what has one value in it stays in one split. By default each
+        recording does, or each value of a column named `group`.
+    samples, hop
+        The length of a frame, and the step from one to the next.
+    sample_rate_hz, carrier_hz
+        Of the frames.
+    input_rate_hz, datatype
+        Of files that do not state them. Datatypes have SigMF's names.
+    channels
+        Make examples of "each" channel or only the "first"; keep them as an "array"; or take two as
+        "iq".
+    """
+
+    labels: str = "auto"
+    label_kind: str = "modulation"
+    label_column: str | None = None
+    group: str | None = None
+    samples: int | None = None
+    hop: int | None = None
+    sample_rate_hz: float | None = None
+    carrier_hz: float | None = None
+    input_rate_hz: float | None = None
+    datatype: str | None = None
+    channels: str | None = None
+    split_shares: tuple[float, ...] = (7.0, 1.0, 2.0)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, choices in ("label_kind", LABEL_KINDS), ("channels", CHANNEL_MODES):
+            if (given := getattr(self, name)) is not None:
+                if given.lower() not in choices:
+                    raise ValueError(f"{name} must be one of {', '.join(choices)}, got {given!r}")
+                object.__setattr__(self, name, given.lower())
+        for name in "label_column", "group":
+            if given := getattr(self, name):
+                object.__setattr__(self, name, column_name(given))
+        for name in "hop", "sample_rate_hz", "input_rate_hz":
+            if (given := getattr(self, name)) is not None:
+                require_positive(**{name: given})
+        if self.samples is not None:
+            require_between(16, MAX_SAMPLES, samples=self.samples)
+        require_between(0, float("inf"), carrier_hz=self.carrier_hz or 0)
+        require_between(0, 2**63, seed=self.seed)

@@ -1,0 +1,209 @@
+"""Recordings as a source of examples."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from itertools import groupby
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from modsets.examples.labels import Labels
+from modsets.importing.columns import cut_labels
+from modsets.importing.options import Options
+from modsets.importing.planning import Cut, choose_form, plan_cuts, read_recordings
+from modsets.importing.recordings import find_files
+from modsets.recipes.files import load_recipe
+from modsets.store.job import Progress, on_threads, write_store
+from modsets.store.places import Place, locate, stem_of
+from modsets.store.reading import open_dataset
+from uwasim.arrays import Integers, Samples, run_starts
+from uwasim.noise.adding import scale_rows
+from uwasim.noise.snr import mean_power
+from uwasim.streaming.conversion import convert
+from uwasim.streaming.stream import Stream
+
+_UNIT_POWER = 1e-5  # Frames this near it are kept to the bit.
+
+
+def import_recordings(
+    paths: Place | Sequence[Place],
+    out: Place | None = None,
+    *,
+    like: Place | None = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+    on_progress: Progress | None = None,
+    **options: Any,
+) -> Path:
+    """Cut recordings into baseband frames of unit power, and write them as a store.
+
+    Parameters
+    ----------
+    paths
+        WAV, FLAC, SigMF, raw IQ or `.npy` files, and folders of them.
+    like
+        A store or a recipe whose sample rate, carrier and frame length to take, so that the two
+        can be trained on together.
+    **options
+        The fields of `modsets.importing.options.Options`.
+    """
+    given = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    if "labels" in options:
+        options["labels"] = fspath(options["labels"])
+    if "split_shares" in options:
+        options["split_shares"] = load_recipe(split_shares=options["split_shares"]).split_shares
+    if like is not None:
+        is_store = "://" in str(like) or Path(like).is_dir()
+        model = open_dataset(like) if is_store else load_recipe(like)
+        options = {
+            "sample_rate_hz": model.sample_rate_hz,
+            "carrier_hz": model.carrier_hz,
+            "samples": getattr(model, "samples", None) or model.sizes["sample"],  # type: ignore[union-attr]
+        } | options
+    if not given:
+        raise ValueError("no recordings were given")
+    engine = on_threads(workers)
+    store = locate(f"{stem_of(given[0])}.zarr" if out is None else out)
+    source = Recordings(given, Options(**options))
+    write_store(
+        store, source, keep_clean=False, overwrite=overwrite, engine=engine, on_progress=on_progress
+    )
+    return store
+
+
+class Recordings:
+    def __init__(self, paths: list[Path], options: Options) -> None:
+        self.notes: list[str] = []
+        self._name, self._options = stem_of(paths[0]), options
+        files = find_files(paths, raw=bool(options.datatype))
+        self._recordings = read_recordings(files, options, self.notes)
+        form = self.form = choose_form(self._recordings, options)
+        self.cuts = plan_cuts(self._recordings, form, options, self.notes)
+        self.cut_labels = cut_labels(self.cuts, options, self.notes)
+        self.first_rows = run_starts(np.array([cut.starts.size for cut in self.cuts]))
+        self.frame_shape: tuple[int, ...] = (form.hydrophones, form.samples)[
+            form.hydrophones == 1 :
+        ]
+        self.notes.insert(0, self._summary())
+
+    @property
+    def examples(self) -> int:
+        return int(self.first_rows[-1])
+
+    def attributes(self) -> dict[str, Any]:
+        sounds = sorted({recording.survey.digest for recording in self._recordings})
+        cuts = hashlib.sha256(
+            json.dumps({k: v.tolist() for k, v in self.cut_labels.items()}, sort_keys=True).encode()
+        )
+        for cut in self.cuts:
+            cuts.update(cut.recording.survey.digest.encode() + cut.starts.tobytes())
+        classes = [name for name in dict.fromkeys(self.cut_labels["modulation"].tolist()) if name]
+        places = {
+            (cut.recording.survey.digest, cut.segment.start, split)
+            for cut, split in zip(self.cuts, self.cut_labels["split"].tolist(), strict=True)
+        }
+        names = set(self.cut_labels.get("emitter_name", np.array([])).tolist()) - {""}
+        shaping = ("group", "hop", "input_rate_hz", "datatype", "channels", "split_shares")
+        return {
+            "sample_rate_hz": self.form.sample_rate_hz,
+            "carrier_hz": self.form.carrier_hz,
+            "seed": self._options.seed,
+            "recipe": {
+                "name": self._name,
+                "modulations": sorted(classes),
+                "samples": self.form.samples,
+            },
+            "imported": {name: asdict(self._options)[name] for name in shaping}
+            | {
+                "recordings_sha256": hashlib.sha256("".join(sounds).encode()).hexdigest(),
+                "splits_sha256": hashlib.sha256(repr(sorted(places)).encode()).hexdigest(),
+                "emitter_names": sorted(names, key=str.casefold),
+                "labels_sha256": cuts.hexdigest(),
+            },
+        }
+
+    def batch(self, start: int, stop: int) -> "_Batch":
+        return _Batch(self, np.arange(start, stop))
+
+    def _summary(self) -> str:
+        form, labels = self.form, self.cut_labels
+        parts = [f"Frames hold {form.sample_rate_hz:g} Hz around {form.carrier_hz:.9g} Hz."]
+        emitters = labels.get("emitter_name", labels.get("emitter", np.array([])))
+        for kind, column in ("Classes", labels["modulation"]), ("Emitters", emitters):
+            if names := [str(name) for name in np.unique(column).tolist() if name not in ("", -1)]:
+                more = f" and {len(names) - 12:,} more" if names[12:] else ""
+                parts.append(f"{kind}: {', '.join(names[:12])}{more}.")
+        return " ".join(parts if parts[1:] else [*parts, "They have no labels."])
+
+
+class _Batch:
+    def __init__(self, source: Recordings, rows: Integers) -> None:
+        self._source = source
+        self._cut = np.searchsorted(source.first_rows, rows, "right") - 1
+        places = zip(self._cut, rows - source.first_rows[self._cut], strict=True)
+        self._starts = np.array([source.cuts[cut].starts[place] for cut, place in places])
+        self._level_db = np.empty(rows.size)
+
+    def labels(self) -> Labels:
+        source = self._source
+        rows = [source.cuts[cut].segment.row for cut in self._cut]
+        own = {"start_s": self._starts / source.form.sample_rate_hz, "level_db": self._level_db}
+        for name, values in own.items():  # What we exported keeps the figures that it had.
+            values[:] = [
+                row.get(name, value) if "hydrophones" in row else value
+                for row, value in zip(rows, values, strict=True)
+            ]
+        return {name: values[self._cut] for name, values in source.cut_labels.items()} | own
+
+    def frames(self, first: int, stop: int, *, keep_clean: bool) -> list[Samples]:
+        form, parts = self._source.form, []
+        for index, group in groupby(range(first, stop), self._cut.__getitem__):
+            cut, starts = self._source.cuts[index], self._starts[list(group)]
+            stream, origin = self._baseband(cut)
+            # Frames far apart are read one at a time, which bounds memory.
+            runs = np.split(starts, np.flatnonzero(np.diff(starts) > 4 * form.samples) + 1)
+            for run in runs:
+                span = stream.read(int(run[0]) - origin, int(run[-1] - run[0]) + form.samples)
+                windows = sliding_window_view(span, form.samples, axis=1)[:, run - run[0]]
+                parts.append(windows.swapaxes(0, 1).reshape(run.size, -1))
+        frames = np.concatenate(parts, dtype=np.complex64)
+        power = mean_power(frames)
+        for row in np.flatnonzero(~((power > 1e-70) & (power < 1e70)))[:1]:
+            file = self._source.cuts[self._cut[first + row]].recording.file
+            at_s = self._starts[first + row] / form.sample_rate_hz
+            raise ValueError(
+                f"{file.path} has a power of {power[row]:g} in the frame at {at_s:g} s"
+            )
+        self._level_db[first:stop] = 10 * np.log10(power)
+        scale_rows(frames, np.where(abs(power - 1) < _UNIT_POWER, 1, power**-0.5))
+        return [frames.reshape(-1, *self._source.frame_shape)]
+
+    def _baseband(self, cut: Cut) -> tuple[Stream, int]:
+        """Return a cut's segment at the store's rate, and where it begins in the recording.
+
+        Filters see nothing outside the segment, which may be another split's.
+        """
+        whole, (start, stop, row) = cut.recording.stream, cut.segment
+        rate_hz = self._source.form.sample_rate_hz
+        channels = slice(None) if cut.channel is None else slice(cut.channel, cut.channel + 1)
+        segment = replace(
+            whole,
+            channels=whole.channels if cut.channel is None else 1,
+            samples=stop - start,
+            fetch=lambda first, count: whole.fetch(start + first, count)[channels],
+        )
+        # Our own frames fill their band, so they get the sharpest filter.
+        band_hz = (
+            (cut.carrier_hz - rate_hz / 2, cut.carrier_hz + rate_hz / 2)
+            if "hydrophones" in row
+            else None
+        )
+        stream = convert(
+            segment, sample_rate_hz=rate_hz, carrier_hz=cut.carrier_hz, band_hz=band_hz
+        )
+        return stream, round(start * rate_hz / whole.sample_rate_hz)

@@ -1,0 +1,186 @@
+"""Writes examples to a store, or resumes doing so."""
+
+import errno
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from modsets.recipes.recipe import Recipe
+from modsets.store import folder
+from modsets.store.layout import Layout, format_size
+from modsets.store.manifest import (
+    FORMAT_VERSION,
+    GENERATOR,
+    MANIFEST,
+    ROOT,
+    StoreError,
+    read_manifest,
+    verify,
+)
+from modsets.store.places import is_remote
+from modsets.store.receipts import is_done, receipt_key
+from modsets.store.writing import ExampleSource, ShardWriter, library_versions
+from modsets.workers import default_workers, run_tasks
+from uwasim.arrays import require_between
+
+MAX_WORKERS = 256
+
+Progress = Callable[[int, int], None]
+Engine = Callable[[ShardWriter, list[int], Callable[[int], None]], None]
+"""Has a writer write some shards, and reports the examples made so far."""
+
+logger = logging.getLogger(__name__)
+
+
+def on_threads(workers: int | None) -> Engine:
+    count = default_workers() if workers is None else workers
+    require_between(1, MAX_WORKERS, workers=count)
+    return lambda writer, shards, report: run_tasks(
+        writer.write, shards, workers=count, on_progress=report
+    )
+
+
+def write_store(
+    store: Path,
+    source: ExampleSource,
+    *,
+    keep_clean: bool,
+    overwrite: bool,
+    engine: Engine,
+    on_progress: Progress | None,
+) -> None:
+    job = _Job(store, source, keep_clean=keep_clean, overwrite=overwrite)
+
+    # Whatever can be refused is refused before the first byte is written.
+    if not job.is_finished():
+        job.require_room()
+        source.batch(0, min(source.examples, 64)).frames(0, 1, keep_clean=False)
+    try:
+        with folder.locked(store):
+            if job.is_finished():  # Asked again, as another run may have ended meanwhile.
+                job.confirm()
+            else:
+                job.write(engine, on_progress or (lambda done, total: None))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        advice = "make room, and the same command resumes"
+        raise OSError(error.errno, f"{error.strerror} while writing {store}; {advice}") from None
+
+
+class _Job:
+    """A dataset and the folder that it is meant for."""
+
+    def __init__(
+        self, store: Path, source: ExampleSource, *, keep_clean: bool, overwrite: bool
+    ) -> None:
+        self.store, self.source, self.overwrite = store, source, overwrite
+        self.layout = Layout(
+            examples=source.examples, frame_shape=source.frame_shape, keep_clean=keep_clean
+        )
+        text = json.dumps(
+            {"generator": GENERATOR, "format_version": FORMAT_VERSION}
+            | source.attributes()
+            | {"keep_clean": keep_clean, "versions": library_versions()}
+        )
+        self.attributes: dict[str, Any] = json.loads(text)
+        self.digest = hashlib.sha256(text.encode()).hexdigest()
+
+    def is_finished(self) -> bool:
+        """Tell whether the dataset is there already. Refuse a folder that holds something else."""
+        existing = folder.existing_job(self.store)
+        if existing is None or self.overwrite:
+            return False
+        attributes, finished = existing
+        # A setting that came after a store was written has its default there.
+        defaults = json.loads(json.dumps(asdict(Recipe())))
+        theirs, ours = defaults | _flatten(attributes), defaults | _flatten(self.attributes)
+        for key in ours | theirs:
+            if ours.get(key) != theirs.get(key) and not (finished and key.endswith(" version")):
+                raise StoreError(
+                    f"{self.store} already holds a dataset with another {key}; "
+                    "use --overwrite to replace it, or --out for another path"
+                )
+        return finished
+
+    def require_room(self) -> None:
+        held_bytes = 0
+        if existing := folder.existing_job(self.store):
+            held_bytes = folder.held_bytes(
+                self.store, replacing=existing != (self.attributes, False)
+            )
+        if is_remote(self.store):
+            return
+        nearest = next(
+            path for path in [self.store, *self.store.absolute().parents] if path.exists()
+        )
+        free_bytes = shutil.disk_usage(nearest).free + held_bytes
+        needed_bytes = self.layout.size_bytes(self.layout.examples) + self.layout.spare_bytes
+        if needed_bytes > free_bytes:
+            raise StoreError(
+                f"{self.store} needs {format_size(needed_bytes)}, but its disk has room for "
+                f"{format_size(free_bytes)}"
+            )
+
+    def confirm(self) -> None:
+        try:
+            verify(self.store)
+        except StoreError as error:
+            raise StoreError(f"{error}; use --overwrite to make it again") from None
+        self._tidy()
+        logger.info("%s already holds this dataset, complete.", self.store)
+
+    def write(self, engine: Engine, on_progress: Progress) -> None:
+        store, layout = self.store, self.layout
+        resuming = folder.existing_job(store) == (self.attributes, False)
+        folder.mark_unfinished(store, self.attributes)
+        done = {
+            shard
+            for shard in range(layout.shards)
+            if resuming and is_done(store, shard, self.digest)
+        }
+        kept = {key for shard in done for key in [*layout.keys(shard), receipt_key(shard)]}
+        folder.remove_all_but(store, kept | {ROOT})
+
+        remaining = layout.examples - sum(len(layout.rows(shard)) for shard in done)
+        for note in self.source.notes:
+            logger.warning(note)
+        logger.info(
+            "Writing %s examples of %s samples to %s (%s)%s.",
+            f"{layout.examples:,}",
+            " x ".join(f"{size:,}" for size in layout.frame_shape),
+            store,
+            format_size(layout.size_bytes(layout.examples)),
+            f", resuming after {layout.examples - remaining:,}" if resuming else "",
+        )
+        engine(
+            ShardWriter(
+                store=store,
+                source=self.source,
+                layout=layout,
+                attributes=self.attributes,
+                job=self.digest,
+            ),
+            [shard for shard in range(layout.shards) if shard not in done],
+            lambda made: on_progress(made, remaining),
+        )
+        from modsets.store.finishing import finish
+
+        finish(store, layout, self.attributes)
+        self._tidy()
+
+    def _tidy(self) -> None:
+        folder.remove_all_but(self.store, read_manifest(self.store).keys() | {MANIFEST})
+
+
+def _flatten(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Name each thing that decides a store as a user would."""
+    nested = "recipe", "imported", "versions"
+    flat = {key: value for key, value in attributes.items() if key not in nested}
+    versions = {f"{name} version": value for name, value in attributes.get("versions", {}).items()}
+    return {**attributes.get("recipe", {}), **attributes.get("imported", {}), **flat, **versions}
