@@ -18,7 +18,7 @@ from uwasim.rays.medium import (
     INSET_M,
     first_angles,
     layer_cells,
-    least_hop_m,
+    least_duct_m,
     level_facets,
     source_speed_mps,
 )
@@ -202,7 +202,7 @@ def _find_sloping(
             nepers_per_m=settings.nepers_per_m,
             spreading_exponent=settings.spreading_exponent,
             is_line=False,
-            least_hop_m=least_hop_m(speeds[index, 0], settings.frequency_hz),
+            least_duct_m=least_duct_m(speeds[index, 0], settings.frequency_hz),
             mirror_radians=0.0,
             max_stride_m=stepping.FAR_M,
         )

@@ -122,16 +122,25 @@ def _search(
 
     def sweep_all(blocks: Iterator[Floats]) -> list[Found]:
         work = make_work(launch.legs * stations_m.size, homing.LEVELS)
-        return [sweep(medium, launch, work, targets, block) for block in blocks]
+        parts, count = [], 0
+        for block in blocks:
+            parts.append(sweep(medium, launch, work, targets, block))
+            if (count := count + parts[-1][1].size) > _most_paths(depths_m.size):
+                raise arrival.too_many_paths()
+        return parts
 
     results = share(sweep_all, fan_blocks(angles) if steps > _THREADED_STEPS else [angles])
     return joined([found for result in results for found in result])
 
 
+def _most_paths(receivers: int) -> int:
+    return min(MAX_PATHS_PER_RECEIVER * receivers, MAX_PATHS)
+
+
 def sweep(medium: Medium, launch: Launch, work: Work, targets: Targets, angles: Floats) -> Found:
     """Run the kernel, with more room each time that it fills its table."""
     receivers = targets.depths_m.size
-    room, most = 1024 + 32 * receivers, min(4 * MAX_PATHS_PER_RECEIVER * receivers, MAX_PATHS)
+    room, most = 8192 + 32 * receivers, _most_paths(receivers)
     while True:
         table, receiver = np.empty((room, arrival.FIELDS)), np.empty(room, np.int64)
         count = homing.home_on_receivers(medium, launch, work, targets, angles, table, receiver)

@@ -12,6 +12,7 @@ from uwasim.rays.shooting import (
     CAUSTICS,
     COS,
     DEPTH,
+    EARLIER_TURNS,
     HISTORY,
     LENGTH,
     SIN,
@@ -23,6 +24,7 @@ from uwasim.rays.shooting import (
     SURFACE,
     SWEEP,
     TIME,
+    TURNS,
     TWIST,
     Launch,
     Medium,
@@ -51,10 +53,12 @@ LEVELS = 32
 _STRAIGHT = 0.01  # A tube whose bulge is below this share of its height holds one ray at a depth.
 _HOMED_RADIANS = 1e-9
 _NUDGE_RADIANS = 1e-7
+_FOLD_RADIANS = 0.02  # A fold further than this from a ray's launch angle does not limit it.
 _MAX_SHOTS = 40
 # Where its edges bounced differently, a tube is halved until its width times its echo is this
 # small. The second holds while its edges sweep more than the depth of the water.
 _BLIND_RADIANS, _WILD_RADIANS = 4e-6, 2e-7
+_SPIKE_RADIANS = 2e-5  # The same, where its edges turned in different zones.
 
 
 class Targets(NamedTuple):
@@ -124,12 +128,15 @@ def _write_arrival(
 
     echo, spreading, spread_m = echo_of(ray), ray[SPREADING], ray[SWEEP] * ray[COS]
     if targets.can_focus and launch.spreading_exponent < 0 and abs(spread_m) < 0.5 * ray[LENGTH]:
-        history = ray[HISTORY]
-        wavenumber_rate = 2 * math.pi * targets.frequency_hz * abs(ray[TWIST]) / speed_mps
+        history, twist = ray[HISTORY], ray[TWIST]
         fire(medium, launch, work, spare, angle + _NUDGE_RADIANS, keys)
         if passes(work, spare, keys[0]) and ray[HISTORY] == history:
             second_m = (ray[SWEEP] * ray[COS] - spread_m) / _NUDGE_RADIANS
-            if abs(spread_m) < 0.25 * abs(second_m * math.sin(angle)) + 0.01 * ray[LENGTH]:
+            to_fold = abs(spread_m / second_m)
+            # An Airy field forms only if the rays keep turning at one rate as far as the fold.
+            change = abs(ray[TWIST] - twist) / _NUDGE_RADIANS * to_fold
+            if to_fold < _FOLD_RADIANS and change < 0.25 * abs(twist):
+                wavenumber_rate = 2 * math.pi * targets.frequency_hz * abs(twist) / speed_mps
                 least_m = min(least_spread(second_m, wavenumber_rate), ray[LENGTH])
                 spreading *= math.sqrt(min(abs(spread_m) / least_m, 1.0))
         range_m = abs(range_m)
@@ -184,6 +191,14 @@ def _edge_needs_halving(ray: Floats, station: Floats, depths_m: Floats, radians:
     return weight > _BLIND_RADIANS or any_near(depths_m, ray[DEPTH], ray[DEPTH], 2 * sweep_m)
 
 
+@inline
+def _may_hide_spike(a: Floats, b: Floats, radians: float) -> bool:
+    """Return whether rays between two may turn in a weak gradient, and so land far from both."""
+    if a[TURNS] == b[TURNS] or a[TURNS] == b[EARLIER_TURNS] or b[TURNS] == a[EARLIER_TURNS]:
+        return False
+    return size_of(echo_of(a)) * radians > _SPIKE_RADIANS
+
+
 @kernel
 def home_on_receivers(
     medium: Medium,
@@ -212,7 +227,9 @@ def home_on_receivers(
                 bulge = bulge_m(a, b, tube.radians)
                 halve = any_near(depths_m, a[DEPTH], b[DEPTH], 2 * bulge)
                 is_plain = bulge < _STRAIGHT * abs(b[DEPTH] - a[DEPTH]) or is_finest(work, tube)
-                if halve and is_plain:
+                if _may_hide_spike(a, b, tube.radians):
+                    halve = True
+                elif halve and is_plain:
                     this = keys[position : position + 1]
                     more = _add_arrivals(
                         medium, launch, work, targets, tube, this, table, receivers, count
@@ -225,7 +242,8 @@ def home_on_receivers(
                 if misfit < 0.1:
                     halve = fold_is_near(depths_m, a, b, edge_m, misfit, 0.0)
                 else:
-                    halve = has_a and _edge_needs_halving(a, station, depths_m, tube.radians)
+                    halve = may_hide_rays(work, tube)
+                    halve |= has_a and _edge_needs_halving(a, station, depths_m, tube.radians)
                     halve |= has_b and _edge_needs_halving(b, station, depths_m, tube.radians)
             if halve and not is_finest(work, tube):
                 work.keys[tube.level + 1, unsettled] = key

@@ -19,6 +19,8 @@ INSET_M = 1e-6  # An end on a boundary is moved this far into the water.
 MAX_LEGS = 8
 MAX_RANGE_IN_DEPTHS = 20_000
 MAX_LAYER_CROSSINGS = 2_000_000
+_RUGGED_POINTS = 12
+_ZONE_CONTRAST = 0.5
 _STRIDE_SHARE = 0.08  # Of the distance in which a curved cell focuses rays.
 
 
@@ -39,7 +41,13 @@ def layer_cells(depth_m: Floats, speed_mps: Floats, cubics: Floats | None = None
         cells[..., 1:-1, stepping.SPEED : stepping.DOWN_3 + 1] = cubics
         top, bottom = 2 * cubics[:, 2], 2 * cubics[:, 2] + 6 * cubics[:, 3] * thickness_m
         _limit_strides(cells[..., 1:-1, :], np.maximum(abs(top), abs(bottom)))
+    cells[..., 1:, stepping.ZONE] = _new_zones(cells).cumsum(axis=-1)
     return cells
+
+
+def _new_zones(cells: Floats) -> Floats:
+    above, below = cells[..., :-1, stepping.DOWN], cells[..., 1:, stepping.DOWN]
+    return np.asarray(abs(above - below) > _ZONE_CONTRAST * np.maximum(abs(above), abs(below)))
 
 
 def _limit_strides(cells: Floats, curvature: Floats) -> None:
@@ -54,6 +62,7 @@ def _section_cells(section: SoundSpeedSection) -> Floats:
     cells[1:, :, stepping.ORIGIN_RANGE] = section.range_m[:, None]
     for rate, value in (stepping.ACROSS, stepping.SPEED), (stepping.TWIST, stepping.DOWN):
         cells[1:-1, :, rate] = np.diff(cells[1:, :, value].T).T / np.diff(section.range_m)[:, None]
+    cells[:, 1:, stepping.ZONE] = _new_zones(cells).any(axis=0).cumsum()
     _limit_strides(cells, abs(cells[..., stepping.TWIST]))
     return cells
 
@@ -64,11 +73,17 @@ def _cells(sea: Environment, frequency_hz: float) -> Floats:
     else:
         profile = sea.profile
         cells = layer_cells(profile.depth_m, profile.speed_mps, profile.cubics())[None]
-    if sea.loss_profile:
-        edges_m = np.union1d(cells[0, 1:, stepping.TOP], sea.loss_profile.depth_m)
+    # With an edge just clear of a rugged boundary, rays beyond it need not stop at each facet.
+    clear_m = (sea.altimetry.depth_m.max() + INSET_M, sea.bathymetry.depth_m.min() - INSET_M)
+    sides = zip(clear_m, (sea.altimetry, sea.bathymetry), strict=True)
+    more_m = [edge_m for edge_m, relief in sides if relief.range_m.size > _RUGGED_POINTS]
+    more_m += sea.loss_profile.depth_m.tolist() if sea.loss_profile else []
+    if more_m:
+        edges_m = np.union1d(cells[0, 1:, stepping.TOP], more_m)
         tops_m = np.append(-FAR_M, edges_m)
         cells = cells[:, np.searchsorted(cells[0, :, stepping.TOP], tops_m, "right") - 1].copy()
         cells[..., stepping.TOP], cells[:, :-1, stepping.BOTTOM] = tops_m, edges_m
+    if sea.loss_profile:
         loss = sea.loss_profile.at(tops_m, frequency_hz) * NEPERS_PER_DB / 1000
         rate = cells[..., stepping.LOSS_DOWN] = np.append(np.diff(loss) / np.diff(tops_m), 0)
         cells[..., stepping.LOSS] = loss + rate * (cells[..., stepping.ORIGIN_DEPTH] - tops_m)
@@ -186,15 +201,15 @@ def build_launch(
         nepers_per_m=float(nepers_per_m(sea.absorption, frequency_hz)),
         spreading_exponent=spreading_setting(sea.spreading_exponent),
         is_line=bool(source.line),
-        least_hop_m=least_hop_m(float(sea.profile.speed_mps[0]), frequency_hz),
+        least_duct_m=least_duct_m(float(sea.profile.speed_mps[0]), frequency_hz),
         mirror_radians=0.0,
         max_stride_m=FAR_M,
     )
 
 
-def least_hop_m(speed_mps: float, frequency_hz: float) -> float:
-    """Return an eighth of a wavelength: no wave is caught in a duct under twice that thick."""
-    return speed_mps / frequency_hz / 8
+def least_duct_m(speed_mps: float, frequency_hz: float) -> float:
+    """Return a quarter of a wavelength: no wave is caught in a thinner duct."""
+    return speed_mps / frequency_hz / 4
 
 
 def spreading_setting(exponent: float | None) -> float:
@@ -210,7 +225,7 @@ def source_speed_mps(medium: Medium, launch: Launch) -> float:
 
 def first_step_deg(medium: Medium) -> float:
     """Return how far apart the first rays of a sweep are: closer if the boundaries are uneven."""
-    return 0.5 if len(medium.facets) < 12 else 0.25
+    return 0.5 if len(medium.facets) < _RUGGED_POINTS else 0.25
 
 
 def first_angles(fan_deg: tuple[float, float], step_deg: float, pattern: Floats) -> Floats:

@@ -23,10 +23,11 @@ FACET_FIELDS = 10
 # Columns of a record. SWEEP is the change of depth for each radian at launch, and CURVE the second
 # derivative of time with depth. ECHO holds all of the gain but SPREADING and the absorption over
 # the range. HISTORY is a hash of the bounces, and PREVIOUS leaves out the LAST, which was at SIDE.
+# TURNS is a hash of the zones in which the ray turned, and EARLIER_TURNS leaves out the last.
 STAMP, DEPTH, SWEEP, COS, SIN, SPEED, TIME, LENGTH, TWIST, CURVE, SPREADING = range(11)
 ECHO_REAL, ECHO_IMAG, SURFACE, BOTTOM, CAUSTICS = range(11, 16)
-HISTORY, PREVIOUS, LAST_REAL, LAST_IMAG, SIDE = range(16, 21)
-RECORD_FIELDS = 21
+HISTORY, PREVIOUS, LAST_REAL, LAST_IMAG, SIDE, TURNS, EARLIER_TURNS = range(16, 23)
+RECORD_FIELDS = 23
 
 # Columns of the table of stations.
 STATION_RANGE, STATION_SURFACE, STATION_SEABED = range(3)
@@ -66,13 +67,13 @@ class Launch(NamedTuple):
     nepers_per_m: float
     spreading_exponent: float  # Negative for spreading by ray tube.
     is_line: bool
-    least_hop_m: float  # A ray ends if it is caught in a duct thinner than twice this.
+    least_duct_m: float  # A ray ends if it is caught in a duct thinner than this.
     mirror_radians: float  # Wavenumber times source depth, for Lloyd's mirror pattern; or zero.
     max_stride_m: float
 
 
 class Past(NamedTuple):
-    """What a ray's bounces and caustics have done to it."""
+    """What a ray's bounces, turns and caustics have done to it."""
 
     echo: complex
     surface: int
@@ -82,6 +83,8 @@ class Past(NamedTuple):
     previous: int
     last: complex
     side: int
+    turns: int
+    earlier_turns: int
 
 
 class Fate(NamedTuple):
@@ -118,11 +121,13 @@ def _stride_to_range(ray: Ray, range_m: float, heading: float, bend_per_m: float
 
 
 @inline
-def _pass_caustic(past: Past, before: Ray, after: Ray) -> Past:
-    if before.spread_m == 0 or (before.spread_m > 0) == (after.spread_m > 0):
-        return past
-    echo, surface, bottom, caustics, history, previous, last, side = past
-    return Past(echo * 1j, surface, bottom, caustics + 1, history, previous, last, side)
+def _after_step(past: Past, cell: Floats, before: Ray, after: Ray) -> Past:
+    echo, surface, bottom, caustics, history, previous, last, side, turns, earlier = past
+    if before.spread_m != 0 and (before.spread_m > 0) != (after.spread_m > 0):
+        echo, caustics = complex(-echo.imag, echo.real), caustics + 1
+    if before.sin * after.sin < 0:
+        turns, earlier = _mix(turns, cell[stepping.ZONE]), turns
+    return Past(echo, surface, bottom, caustics, history, previous, last, side, turns, earlier)
 
 
 @inline
@@ -148,6 +153,7 @@ def _record(
     row[SURFACE], row[BOTTOM], row[CAUSTICS] = past.surface, past.bottom, past.caustics
     row[HISTORY], row[PREVIOUS], row[SIDE] = past.history, past.previous, past.side
     row[LAST_REAL], row[LAST_IMAG] = past.last.real, past.last.imag
+    row[TURNS], row[EARLIER_TURNS] = past.turns, past.earlier_turns
 
 
 @inline
@@ -235,11 +241,11 @@ def shoot(
     cells, facets, stations = medium.cells, medium.facets, medium.stations.shape[0]
     column, layer, top, bed = launch.column, launch.layer, launch.top_facet, launch.bed_facet
     ray = Ray(0.0, launch.depth_m, math.cos(angle), math.sin(angle), 0.0, 0.0, 0.0, 1.0, 0.0)
-    past = Past(1 + 0j, 0, 0, 0, 0, -1, 1 + 0j, 0)
+    past = Past(1 + 0j, 0, 0, 0, 0, -1, 1 + 0j, 0, 0, 0)
     weight = _launch_weight(medium, launch, angle)
     source_mps = water_at(cells[column, layer], 0.0, launch.depth_m).speed_mps
     flux = (1.0 if launch.is_line else abs(ray.cos)) / source_mps
-    heading, lag_m = 1.0, 0.0
+    heading, lag_m, hop_m = 1.0, 0.0, math.inf
     leg = cursor = route = stalls = hops = points = 0
     top_name, bed_name = facets[top, NAME], facets[bed, NAME]
 
@@ -316,14 +322,17 @@ def shoot(
                         part_m = min(_stride_to_range(ray, station_m, heading, part_bend), stride_m)
                     there, here = advance(cell, ray, water, part_bend, part_m)
                     row = records[keys[cursor]]
-                    _record(row, launch, there, here, _pass_caustic(past, ray, there), weight, flux)
+                    so_far = _after_step(past, cell, ray, there)
+                    _record(row, launch, there, here, so_far, weight, flux)
                     row[STAMP] = stamp
             cursor += 1
 
-        past = _pass_caustic(past, ray, moved)
-        is_hop = event != _NOTHING and event != _WALL and ray.sin * moved.sin < 0
-        is_hop &= abs(bend_per_m) * stride_m * stride_m < 8 * launch.least_hop_m
-        hops = hops + 1 if is_hop and abs(ray.sin + moved.sin) < abs(ray.sin) else 0
+        past = _after_step(past, cell, ray, moved)
+        # A hop ends on the line that it left. A duct is one hop thick, or two across a node.
+        is_hop = event != _NOTHING and event != _WALL and abs(ray.sin + moved.sin) < abs(ray.sin)
+        height_m = abs(bend_per_m) * stride_m * stride_m / 8 if is_hop else math.inf
+        duct_m = height_m + (hop_m if event < _WALL and hop_m < math.inf else 0.0)
+        hops, hop_m = hops + 1 if duct_m < launch.least_duct_m else 0, height_m
         stalls = stalls + 1 if stride_m < 1e-9 else 0
         if hops > 2 or stalls > _MAX_STALLS:
             break
@@ -346,6 +355,8 @@ def shoot(
                 past.history,
                 echo,
                 side,
+                past.turns,
+                past.earlier_turns,
             )
             if _is_spent(launch, ray, past.echo):
                 break

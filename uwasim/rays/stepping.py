@@ -13,9 +13,10 @@ from uwasim.rays.arcs import arc_end, asin_ratio, chord_time
 
 # Columns of a cell. With r and z counted from its origin, the speed is
 # SPEED + DOWN z + DOWN_2 z**2 + DOWN_3 z**3 + r (ACROSS + TWIST z), and the loss is linear in z.
+# A ZONE is a run of layers whose gradients are alike.
 TOP, BOTTOM, LEFT, RIGHT, ORIGIN_RANGE, ORIGIN_DEPTH = range(6)
-SPEED, DOWN, DOWN_2, DOWN_3, ACROSS, TWIST, LOSS, LOSS_DOWN, MAX_STRIDE = range(6, 15)
-CELL_FIELDS = 15
+SPEED, DOWN, DOWN_2, DOWN_3, ACROSS, TWIST, LOSS, LOSS_DOWN, MAX_STRIDE, ZONE = range(6, 16)
+CELL_FIELDS = 16
 FAR_M = 1e12  # Where outermost cells end, and the longest stride in a linear cell.
 
 

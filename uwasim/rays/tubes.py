@@ -32,7 +32,7 @@ from uwasim.rays.shooting import (
 MAX_RAYS = 20_000_000
 MAX_STATIONS = 2048  # In one sweep, which keeps its scratch small.
 _ANGLE, _STAMP, _ROUTE, _LEGS = range(4)
-_HIDDEN_RADIANS = 2e-4  # How finely to look between rays that miss a station by different routes.
+_HIDDEN_RADIANS = 2e-4  # How finely to look between rays that take different routes.
 
 
 class Work(NamedTuple):
@@ -138,7 +138,7 @@ def passes(work: Work, slot: int, key: int) -> bool:
 
 @inline
 def may_hide_rays(work: Work, tube: Tube) -> bool:
-    """Return whether rays inside a tube might pass a key that both of its edges miss."""
+    """Return whether rays inside a tube might take a route that neither of its edges does."""
     differ = work.rays[tube.left, _ROUTE] != work.rays[tube.right, _ROUTE]
     return bool(differ and tube.radians > _HIDDEN_RADIANS)
 

@@ -144,7 +144,7 @@ def _tracks(scene: Scene, sources_m: Floats, angles_deg: Floats, lengths_m: Floa
         if lengths_m is None:
             nearest_m = launch.min_range_m if first_m < 0 else 0.0
             launch = launch._replace(
-                floor=_FLOOR, least_hop_m=0.0, min_range_m=nearest_m, max_range_m=last_m
+                floor=_FLOOR, least_duct_m=0.0, min_range_m=nearest_m, max_range_m=last_m
             )
         launches[source_m] = launch
     for ray, (source_m, angle) in enumerate(zip(sources_m, np.radians(angles_deg), strict=True)):

@@ -32,11 +32,10 @@ if TYPE_CHECKING:
     import xarray
 
 DEFAULT_TOLERANCE_DB = 0.1
-MAX_TANK_CELLS = 200_000
+MAX_TANK_CELLS = 50_000
 _MAX_CANVAS_CELLS = 200_000_000  # Of all threads together.
 _MAX_MIRROR_RAYS = 2_000_000
-_TANK_BLOCK = 256
-_TANK_RANGE_DB = 40
+_TANK_BLOCK = 64
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
@@ -96,7 +95,7 @@ def trace_field(
     tolerance_db
         The error allowed in each path's share of a cell. Rays are added until it is met.
     dynamic_range_db
-        A ray ends when it has lost this much more than a direct path. In a tank, at most 40.
+        A ray ends when it has lost this much more than a direct path.
 
     Examples
     --------
@@ -129,7 +128,8 @@ def trace_field(
             part = slice(start, start + MAX_STATIONS)
             job = scene, float(source_m), ranges_m[part], depths_m, dynamic_range_db
             plane[:, part] = (_sum_images(*job) if sea.tank else _sum_tubes(*job, tolerance_db)).T
-    sums *= sea.holds(ranges_m, depths_m[:, None])
+    # A point source's rays have no spreading that is defined on its own axis.
+    sums *= sea.holds(ranges_m, depths_m[:, None]) & ((ranges_m != 0) | scene.link.source.line)
     if not (np.array_equal(ranges_m, grid.range_m) and np.array_equal(depths_m, grid.depth_m)):
         sums = sums[:, row[:, None], column]
     sums = sums[0] if sources_m.size == 1 else sums
@@ -218,8 +218,8 @@ def _sum_images(
     range_m, depth_m = (mesh.ravel() for mesh in np.meshgrid(ranges_m, depths_m, indexing="ij"))
     wet = np.flatnonzero(sea.holds(range_m, depth_m) & (range_m != 0))
     pressure = np.zeros(range_m.size, np.complex128)
-    kept_db, source = min(dynamic_range_db, _TANK_RANGE_DB), scene.link.source
-    settings = trace_settings(sea, frequency_hz, kept_db, 90.0, source.fan_deg)
+    source = scene.link.source
+    settings = trace_settings(sea, frequency_hz, dynamic_range_db, 90.0, source.fan_deg)
     for start in range(0, wet.size, _TANK_BLOCK):
         cells = wet[start : start + _TANK_BLOCK]
         ends_m = np.full(cells.size, source_m), range_m[cells], depth_m[cells]

@@ -77,7 +77,7 @@ class Scene:
     def covering_grid(self) -> Grid:
         """Return a grid over all the water between the source and the receivers."""
         sea, (first_m, last_m) = self.environment, self.span_m
-        rows, columns = (40, 160) if sea.tank else (250, 600)  # Each cell of a tank costs more.
+        rows, columns = (20, 96) if sea.tank else (250, 600)  # Each cell of a tank costs more.
         depths_m = np.linspace(sea.highest_m, sea.deepest_m, 2 * rows + 1)[1::2]
         return Grid(range_m=np.linspace(first_m, last_m, columns + 1)[1:], depth_m=depths_m)
 

@@ -1,5 +1,6 @@
 """Scenes from Bellhop's two-dimensional `.env` files."""
 
+import logging
 import math
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +50,8 @@ _MAX_BEAMS = 100_000_000
 _MAX_FAN_RAYS = 10_000
 _DEFAULT_FAN_RAYS = 50
 _SAME_DEPTH_M = 1.2e-5
+
+logger = logging.getLogger(__name__)
 
 
 class _Side(NamedTuple):
@@ -103,6 +106,13 @@ def _read(records: Records) -> Scene:
     _, box_depth_m, box_range_km = records.numbers("the step and the box", 0.0, None, None)
     if min(box_depth_m, box_range_km) <= 0:
         raise records.error("the box's depth and range must be positive")
+    if box_depth_m <= max(sea.deepest_m, -sea.highest_m):
+        logger.warning(
+            "%s: rays end at the box's depth of %g m, before they can bounce, as in Bellhop.",
+            records.path,
+            box_depth_m,
+        )
+        box_depth_m = box_depth_m * (1 - 1e-9)
     source = Source(
         fan_deg=fan_deg,
         pattern=_pattern(records.path, run, fan_deg),
