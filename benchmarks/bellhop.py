@@ -135,7 +135,7 @@ def bellhop_loss_db(folder, shape):
 
 
 def field_disagreement_db(env, scene, folder, beams, step_m):
-    """Return percentiles of the difference, on a coarser grid and in the file's mode or coherent."""
+    """Return percentiles of the difference on a coarser grid, in the mode of the file."""
     changes = settings(beams, step_m) | {
         "the run type": lambda line: re.sub(r"^(\W*)[REAa]", r"\1C", line),
         "launch angles": "{!r} {!r} /".format(*scene.link.source.fan_deg),
@@ -160,7 +160,7 @@ def field_disagreement_db(env, scene, folder, beams, step_m):
 
 
 def agreement(root, folder):
-    """Refine Bellhop until it agrees within 0.3 dB at the median and 2 dB at the 90th percentile."""
+    """Refine Bellhop until it is within 0.3 dB at the median and 2 dB at the 90th percentile."""
     runs = agreed = 0
     for env in sorted(root.rglob("*.env")):
         try:
