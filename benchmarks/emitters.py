@@ -5,16 +5,25 @@ Usage: python benchmarks/emitters.py [FOLDER OF FT8 BURSTS]
 Work is kept in benchmarks/.results, so a stopped run goes on. Delete that folder to start afresh.
 """
 
+import csv
 import json
+import os
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import jinja2
+import numpy as np
+from timing import UWASIM, run
+
 import modsets
 import uwasim_ssl
-from uwasim_ssl.comparison import Cell
+from uwasim_ssl.comparison import ROWS, Cell
+from uwasim_ssl.reports.metrics import proportion
 
 HERE = Path(__file__).resolve().parent
 WORK = HERE / ".results/emitters"
@@ -77,9 +86,47 @@ def left_out(folder: Path) -> list[dict[str, Any]]:
         store = modsets.generate(
             "emitters", folder / "train", emitters=present, overwrite=True, **FEWER
         )
-        run = uwasim_ssl.train_emitter(store, folder / f"{absent}.run", labels_per_class=25)
-        reports.append(uwasim_ssl.evaluate(run, test)["unknown"])
+        model = uwasim_ssl.train_emitter(store, folder / f"{absent}.run", labels_per_class=25)
+        reports.append(uwasim_ssl.evaluate(model, test)["unknown"])
     return reports
+
+
+def real_bursts(data: Path, folder: Path) -> dict[str, Any]:
+    """Test each slot once, in five folds."""
+    with (data / "labels.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    slots = sorted({int(row["slot"]) for row in rows})
+    fold = [slots.index(int(row["slot"])) % 5 for row in rows]
+    plans = [
+        ["test" if f == k else "validation" if f == (k + 1) % 5 else "train" for f in fold]
+        for k in range(5)
+    ]
+    folder.mkdir(exist_ok=True)
+    right: Counter[str] = Counter()
+    for index, plan in enumerate(plans):
+        lines = [
+            f"{row['sample_start']},{row['sample_count']},{row['station']},{row['slot']},{split}\n"
+            for row, split in zip(rows, plan, strict=True)
+        ]
+        table = folder / f"{index}.csv"
+        table.write_text("sample_start,sample_count,emitter,group,split\n" + "".join(lines))
+        store = modsets.import_recordings(data, folder / f"{index}.zarr", labels=table)
+        for name in OURS.split(","):
+            model = uwasim_ssl.train_emitter(
+                store, folder / f"{index}-{name}", method=ROWS[name][0]
+            )
+            score = uwasim_ssl.evaluate(model, store)["accuracy"]
+            right[name] += round(score["rate"] * score["examples"])
+    return {name: proportion(np.arange(len(rows)) < count) for name, count in right.items()}
+
+
+def cost(folder: Path) -> dict[str, float]:
+    """Time the default as a whole process, with an empty cache of features."""
+    store = modsets.generate("emitters", folder / "train")
+    environment = os.environ | {"UWASIM_CACHE": str(folder / "cache")}
+    options = "--labels-per-class", 400, "--out", folder / "run"
+    result = run(UWASIM, "train", "emitter", store, *options, env=environment)
+    return {"seconds": result.seconds, "peak_mb": result.peak_mb}
 
 
 if __name__ == "__main__":
@@ -94,4 +141,14 @@ if __name__ == "__main__":
         },
         "left_out": kept("left-out", left_out),
         "paper": compared("paper", emitters, **PAPER),
+        "real": kept("real", partial(real_bursts, Path(sys.argv[1]))) if sys.argv[1:] else None,
+        "cost": kept("cost", cost),
     }
+    pages = jinja2.Environment(
+        undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    page = pages.from_string((HERE / "emitter-results.md.jinja").read_text())
+    text = page.render(
+        results, runs={label: runs for label, (*_, runs) in VARIANTS.items()}, budget=PAPER
+    )
+    (HERE.parent / "docs/emitter-results.md").write_text(text)

@@ -32,7 +32,10 @@ def describe(path: Place) -> dict[str, Any]:
             tally: Counter[Any] = Counter()
             for block in blocks:
                 tally.update(block.tolist())
-            counts[name] = {str(value).removesuffix(".0"): count for value, count in tally.items()}
+            counts[name] = {
+                str(value).removesuffix(".0") or "unlabelled": count
+                for value, count in tally.items()
+            }
         elif "units" in column.attrs:
             ends = np.array([[np.fmin.reduce(block), np.fmax.reduce(block)] for block in blocks])
             low, high = np.fmin.reduce(ends[:, 0]).item(), np.fmax.reduce(ends[:, 1]).item()

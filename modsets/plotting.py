@@ -96,6 +96,7 @@ def _draw_block(part: SubFigure, dataset: xarray.Dataset, block: Panels) -> None
             if index is not None:
                 frame = Signal(dataset.iq[index].values, dataset.sample_rate_hz, dataset.carrier_hz)
                 image = draw_spectrogram(axes, frame)
+    grid[0, 0].locator_params(axis="x", nbins=4)
     for axes, name in zip(grid[0], names, strict=True):
         axes.set_title(name, parse_math=False)
     part.colorbar(image, ax=grid, label="Power (dB re the frame's mean)", aspect=40, pad=0.01)

@@ -137,6 +137,7 @@ def evaluate(
     else:
         measure = "detection" if "false_alarm" in report else "accuracy"
         scores = [(measure, row["snr_db"], row[measure]) for row in report["by_snr"]]
+        scores = [] if [snr_db for _, snr_db, _ in scores] == [None] else scores
         scores += [
             (name, "all", report[name]) for name in (measure, "false_alarm") if name in report
         ]

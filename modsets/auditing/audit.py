@@ -180,9 +180,8 @@ def _shortcuts(
     )
     for name, values in (single | {"all of those": np.hstack(list(single.values()))}).items():
         score = shortcuts.score(values, labels, groups)
-        sure, suspect = (score.beats_chance(standard_errors=count) for count in (4, 2))
-        yield Finding(
-            f"{column} from {name}",
-            LEAK if sure else WARNING if suspect else OK,
-            f"{score.accuracy:.1%} right, where chance is {score.chance:.1%}",
-        )
+        detail = f"{score.accuracy:.1%} right, where chance is {score.chance:.1%}"
+        verdict = LEAK if score.beats_chance(standard_errors=4) else OK
+        if verdict == OK and score.beats_chance(standard_errors=0 if "group" in dataset else 2):
+            verdict, detail = WARNING, f"{detail}; too few independent examples to be sure"
+        yield Finding(f"{column} from {name}", verdict, detail)

@@ -60,17 +60,22 @@ def cut_labels(cuts: list[Cut], options: Options, notes: list[str]) -> Labels:
     labels["group"] = np.array(_groups(cuts, options.group or "group"))
     labels["split"] = np.array(_splits(cuts, labels, options))
     _require_apart(cuts, labels)
-    for name in np.unique(labels["modulation"]).tolist():
-        absent = [
-            split
-            for split, share in zip(SPLITS, options.split_shares, strict=True)
-            if share and split not in labels["split"][labels["modulation"] == name]
-        ]
-        if absent and "split" not in present and len(notes) < 10:
-            notes.append(
-                f"Too few groups hold {name or 'frames'} to give {' or '.join(absent)} any."
-            )
+    if "split" not in present:
+        notes += _gaps(labels, options)
     return labels
+
+
+def _gaps(labels: Labels, options: Options) -> list[str]:
+    """Say which splits lack a class, since groups are never divided to fill them."""
+    column = labels.get("emitter_name", labels.get("emitter", labels["modulation"]))
+    classes, gaps = set(column.tolist()) - {"", UNLABELLED}, []
+    for split, share in zip(SPLITS, options.split_shares, strict=True):
+        own = set(column[labels["split"] == split].tolist())
+        absent = [str(name) for name in sorted(classes - own)]
+        if share and (absent or not own):
+            more = f" or {len(absent) - 3} more" if absent[3:] else ""
+            gaps.append(f"{split} has no {', '.join(absent[:3]) + more if own else 'frames'}")
+    return [f"There are too few groups to fill every split: {'; '.join(gaps)}."] if gaps else []
 
 
 def _texts(rows: list[Row], name: str) -> list[str]:

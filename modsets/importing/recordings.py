@@ -52,7 +52,9 @@ def find_files(paths: Sequence[Path], *, raw: bool) -> list[File]:
             raise ValueError(f"there is no file or folder {path}")
         files = [path] if path.is_file() else _recordings_under(path, raw)
         if not files:
-            raise ValueError(f"{path} holds no WAV, FLAC, SigMF, raw IQ or .npy recording")
+            raise ValueError(
+                f"{path} holds no WAV, FLAC, SigMF or .npy recording; raw files need --datatype"
+            )
         for file in files:
             is_data = file.suffix.lower() == sigmf_files.DATA
             file = file.with_suffix(sigmf_files.META) if is_data else file

@@ -83,6 +83,13 @@ class Recordings:
         files = find_files(paths, raw=bool(options.datatype))
         self._recordings = read_recordings(files, options, self.notes)
         form = self.form = choose_form(self._recordings, options)
+        widest_hz = max(np.ptp(recording.stream.limits_hz) for recording in self._recordings)
+        if (
+            not options.sample_rate_hz
+            and form.sample_rate_hz < 0.999 * widest_hz
+            and not self._is_export
+        ):
+            self.notes.append("The recordings differ in rate, and the slowest sets the band.")
         self.cuts = plan_cuts(self._recordings, form, options, self.notes)
         self.cut_labels = cut_labels(self.cuts, options, self.notes)
         self.first_rows = run_starts(np.array([cut.starts.size for cut in self.cuts]))
@@ -90,6 +97,10 @@ class Recordings:
             form.hydrophones == 1 :
         ]
         self.notes.insert(0, self._summary())
+
+    @property
+    def _is_export(self) -> bool:
+        return "hydrophones" in self._recordings[0].segments[0].row
 
     @property
     def examples(self) -> int:

@@ -5,8 +5,12 @@ import math
 import torch
 from torch import Tensor
 
+from uwasim_ssl.frontend.emitters.fingerprint import LEAKAGE
+from uwasim_ssl.frontend.views import RAW
+
 _CROP_SHARE = 0.5
 _MAX_SCATTER = 2.0
+_PRETRAINING_ERROR, _TUNING_ERROR = 0.004, 0.007
 
 
 def standardised(iq: Tensor) -> Tensor:
@@ -44,8 +48,35 @@ def disjoint_halves(blocks: Tensor) -> Tensor:
 
 def rescattered(blocks: Tensor) -> Tensor:
     """Move each frame's mean as more noise would, judging by how its blocks scatter."""
+    return blocks + _more_noise(blocks, _MAX_SCATTER)
+
+
+def noisier_fingerprints(blocks: Tensor) -> Tensor:
+    """Move each frame's flaws as any SNR down to about 5 dB would."""
+    return blocks + _more_noise(blocks, _scatter_for(blocks, _TUNING_ERROR))
+
+
+def noisier_halves(blocks: Tensor) -> Tensor:
+    twice = blocks.repeat(2, 1, 1)
+    return disjoint_halves(blocks) + _more_noise(twice, _scatter_for(twice, _PRETRAINING_ERROR))
+
+
+def _scatter_for(blocks: Tensor, error: float) -> Tensor:
+    """Return how many times its own noise would give each frame's leakage this standard error."""
+    own = blocks[..., LEAKAGE].var(dim=1).mean(dim=1) / blocks.shape[1]
+    return (error * own.rsqrt()).clamp(1, 16)[:, None, None]
+
+
+def _more_noise(blocks: Tensor, most: Tensor | float) -> Tensor:
     frames, count, _ = blocks.shape
-    mean = blocks.mean(dim=1, keepdim=True)
-    scatter = _MAX_SCATTER * torch.rand(frames, 1, 1, device=blocks.device)
+    scatter = most * torch.rand(frames, 1, 1, device=blocks.device)
     weights = scatter * torch.randn(frames, count, 1, device=blocks.device)
-    return mean + ((blocks - mean) * weights).mean(dim=1, keepdim=True)
+    return ((blocks - blocks.mean(dim=1, keepdim=True)) * weights).mean(dim=1, keepdim=True)
+
+
+# For each view of a frame: its pair for pretraining, and its one augmentation for fine-tuning.
+AUGMENTATIONS = {
+    RAW: (two_augmented, rotated_cropped_jittered),
+    "fingerprint": (noisier_halves, noisier_fingerprints),
+    "statistics": (disjoint_halves, rescattered),
+}

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from uwasim.arrays import Integers
 from uwasim_ssl.frontend.views import RAW
-from uwasim_ssl.models import augmentations
+from uwasim_ssl.models.augmentations import AUGMENTATIONS
 from uwasim_ssl.models.catalogue import BYOL, CLASSICAL, IDENTIFIERS, MOCO, PLAIN, UNTRAINED
 from uwasim_ssl.models.identifier import Identifier
 from uwasim_ssl.models.pretraining import MAX_QUEUE, Byol, Heads, Moco, Twins
@@ -131,7 +131,7 @@ def _length(job: Job, usual_steps: int) -> dict[str, Any]:
 def _twins(job: Job, encoder: nn.Module, frames: int) -> Twins:
     raw, features = job.encoder.view == RAW, job.encoder.features
     heads = _PAPER_HEADS if raw else _SMALL_HEADS
-    pair = augmentations.two_augmented if raw else augmentations.disjoint_halves
+    pair = AUGMENTATIONS[job.encoder.view][0]
     if job.settings.method == MOCO:
         queue = min(MAX_QUEUE, frames // 2)  # So that a frame is seldom its own rival.
         return Moco(encoder, features=features, heads=heads, pair=pair, queue=queue)
@@ -184,7 +184,7 @@ def _tune(
     is_first: bool,
 ) -> None:
     settings, raw = job.settings, job.encoder.view == RAW
-    augment = augmentations.rotated_cropped_jittered if raw else augmentations.rescattered
+    augment = AUGMENTATIONS[job.encoder.view][1]
     views = [] if settings.method == PLAIN else [_Applied(augment)]
     rate = (
         settings.learning_rate if is_first else tuning_rate(settings, len(train) / len(job.classes))
