@@ -6,6 +6,7 @@ python benchmarks/bellhop.py FOLDER    agreement on every .env file under a fold
 
 import math
 import re
+import resource
 import shutil
 import statistics
 import subprocess
@@ -40,7 +41,7 @@ CONVERGED = {
     "wedge_tl": (1001, 120),
     "munk_tl": (4001, 100),
 }
-ROUNDS = 5
+ROUNDS = 4
 
 
 def copy_with(env, folder, changes):
@@ -67,10 +68,10 @@ def copy_with(env, folder, changes):
 
 
 def run_bellhop(folder, timeout_s=None):
-    """Return the seconds that it took, or None if it failed."""
-    started_s = time.perf_counter()
+    """Return the processor seconds that it took, or None if it failed."""
+    before_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run([peers.bellhop(), "case"], cwd=folder, capture_output=True, timeout=timeout_s)
-    seconds = time.perf_counter() - started_s
+    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before_s
     return seconds if "CPU Time" in (folder / "case.prt").read_text(errors="replace") else None
 
 
@@ -82,9 +83,9 @@ def settings(beams, step_m):
 
 
 def timed(function):
-    started_s = time.perf_counter()
+    started_s = time.process_time()
     function()
-    return time.perf_counter() - started_s
+    return time.process_time() - started_s
 
 
 def speed(folder):

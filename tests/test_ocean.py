@@ -39,3 +39,28 @@ def test_mackenzie_agrees_with_teos_10_across_its_range():
 def test_impossible_values_name_their_cause(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+def test_francois_garrison_agrees_with_ainslie_and_mccolm():
+    f, (t, s, z, ph) = np.geomspace(0.1, 1000, 30), (12, 33, 0.5, 8.1)
+    boric, sulphate = 0.78 * np.sqrt(s / 35) * np.exp(t / 26), 42 * np.exp(t / 17)
+    expected = 0.106 * boric * f**2 / (f**2 + boric**2) * np.exp((ph - 8) / 0.56)
+    strength = 0.52 * (1 + t / 43) * s / 35 * np.exp(-z / 6)
+    expected += strength * sulphate * f**2 / (f**2 + sulphate**2)
+    expected += 0.00049 * f**2 * np.exp(-t / 27 - z / 17)
+    model = uw.FrancoisGarrison(temperature_c=t, salinity_ppt=s, depth_m=1000 * z, ph=ph)
+    np.testing.assert_allclose(model(1000 * f), expected, rtol=0.1)
+
+
+def test_curved_profiles_pass_through_their_points_in_their_own_ways():
+    points = {"depth_m": [0, 10, 20, 100], "speed_mps": [1520, 1520, 1490, 1489]}
+    between_m = np.linspace(0, 100, 201)
+    spline, pchip, n2 = (
+        uw.CurvedSoundSpeed(**points, interpolation=kind).at(between_m)
+        for kind in ("spline", "pchip", "n2")
+    )
+    cubic = np.polyfit(points["depth_m"], points["speed_mps"], 3)
+    np.testing.assert_allclose(spline, np.polyval(cubic, between_m))
+    assert (np.diff(pchip) <= 1e-9).all()
+    slowness_squared = np.interp(between_m, points["depth_m"], np.power(points["speed_mps"], -2.0))
+    np.testing.assert_allclose(n2, slowness_squared**-0.5, atol=1e-3)

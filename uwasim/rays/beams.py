@@ -14,17 +14,20 @@ from uwasim.rays.painting import (
     paint_hat,
 )
 from uwasim.rays.shooting import (
+    BOTTOM,
     COS,
     CURVE,
     DEPTH,
     HISTORY,
     LAST_IMAG,
     LAST_REAL,
+    LENGTH,
     PREVIOUS,
     SIDE,
     SIN,
     SPEED,
     SPREADING,
+    SURFACE,
     SWEEP,
     TIME,
     Launch,
@@ -52,6 +55,8 @@ LEVELS = 20
 # an unreflected ray's; its straightness; and the part of its phase that a parabola misses.
 _PRESSURE_CHANGE, _ECHO_CHANGE, _BULGE, _PHASE_RADIANS = 0.2, 1e-3, 0.08, 0.15
 _BLIND_RADIANS = 2e-5  # A tube is not halved once its width times its echo is this small.
+_WIDE = 1e-4  # A tube's height over its length.
+_FEW_BOUNCES = 4  # After more, a wide tube may be chaotic, and halving it would never end.
 _OVERLAP_M = 1e-6  # So that receivers on a boundary are inside the tubes that meet there.
 
 
@@ -150,6 +155,10 @@ def _is_fine(canvas: Canvas, ray: Floats, radians: float) -> bool:
     if abs(ray[SWEEP]) * radians < 0.1 * canvas.slack * _deviation_m(canvas, ray):
         return radians < 2e-3 * canvas.slack
     weight = max(size_of(echo_of(ray)), 0.05)
+    # Rays that barely leave a layer light a wide shadow from a sliver of the fan.
+    is_wide = abs(ray[SWEEP]) * radians > _WIDE * ray[LENGTH]
+    if is_wide and ray[SURFACE] + ray[BOTTOM] <= _FEW_BOUNCES:
+        weight *= 100
     return weight * radians < _BLIND_RADIANS * canvas.slack**2 * (0.25 if canvas.is_gaussian else 1)
 
 
