@@ -119,6 +119,8 @@ class Environment:
     def holds(self, range_m: ArrayLike, depth_m: ArrayLike) -> Any:
         """Return whether each point is in the water or on its edge."""
         depths = np.asarray(depth_m)
+        if self.is_level and depths.shape == np.broadcast(range_m, depths).shape:
+            return (self.highest_m <= depths) & (depths <= self.deepest_m)
         return (self.altimetry.at(range_m) <= depths) & (depths <= self.bathymetry.at(range_m))
 
     def require_in_water(self, end: str, range_m: ArrayLike, depth_m: ArrayLike) -> None:
@@ -243,6 +245,6 @@ class Link(_LinkOptions):
     def positions(self) -> tuple[Floats, Floats, Floats]:
         """Return the source depth, range and depth of each receiver."""
         given = self.source_depth_m, self.range_m, self.receiver_depth_m
-        table = np.empty((3, max(map(np.size, given))))
+        table = np.empty((3, np.broadcast(*given).size))
         table[0], table[1], table[2] = given
         return table[0], table[1], table[2]

@@ -99,7 +99,7 @@ def find_batch(scenes: Scenes, settings: Settings) -> tuple[Found, int]:
     for column, values in columns.items():
         links[:, column] = values
     beds = np.full(count, bed)
-    is_sloping = slopes.any()
+    is_sloping = np.count_nonzero(slopes) > 0
     if scenes.tanks:
         if is_sloping or np.ptp(speeds, axis=1).any():
             raise ValueError("a tank needs a level floor and one sound speed")

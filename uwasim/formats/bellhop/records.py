@@ -14,7 +14,7 @@ import numpy as np
 from uwasim.arrays import Floats
 from uwasim.formats.table import require_small
 
-_TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|[,/]|[^\s,/]+""")
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|[,/!]|[^\s,/!]+""")
 _REPEAT = re.compile(r"(\d{1,8})\*(.*)")
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+))(?:[edq]([-+]?\d+)|([-+]\d+))?", re.IGNORECASE)
 _CURLY_QUOTES = dict.fromkeys([0x2018, 0x2019], "'") | dict.fromkeys([0x201C, 0x201D], '"')
@@ -41,7 +41,7 @@ class Records:
                 token = match[0]
                 if token == "/":
                     return
-                if token.startswith("!"):
+                if token == "!":
                     if started:  # Bellhop would fail here; the writer meant the line to end.
                         return
                     break
