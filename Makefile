@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test bench results
+.PHONY: install demo test bench results emitter-results
 
 install: .venv/installed
 
@@ -24,6 +24,11 @@ test: install
 
 bench: install
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/channels.py
 
 results: install
 	$(BIN)/python benchmarks/results.py $(NOISE)
+
+emitter-results: install
+	$(BIN)/python benchmarks/emitters.py $(BURSTS)

@@ -27,6 +27,7 @@ _SUFFIX_FORMS = dict.fromkeys(sigmf_files.SUFFIXES, "sigmf") | {".npy": "numpy"}
 _AUDIO_RATES_HZ = (48_000, 96_000, 192_000, 384_000, 768_000)
 _BLOCK_BYTES = 1 << 24
 _WAV_PEAK = 0.9
+_FILTER_SAMPLES = 1 << 17  # What the sharpest filter works on, however short a frame is.
 _TABLE = "labels.csv"
 
 Row = dict[str, Any]
@@ -102,8 +103,8 @@ class _Selection:
         if not self.rows.size:
             raise ValueError(f"no example of {store} is selected")
 
-    def blocks(self) -> Iterator[Samples]:
-        step = max(_BLOCK_BYTES // (8 * self.hydrophones * self.samples), 1)
+    def blocks(self, *, growth: float = 1) -> Iterator[Samples]:
+        step = max(int(_BLOCK_BYTES / (8 * growth * self.hydrophones * self.samples)), 1)
         for first in range(0, self.rows.size, step):
             yield self.frames.read(self.rows[first : first + step])
             self.on_progress(min(first + step, self.rows.size), self.rows.size)
@@ -215,13 +216,24 @@ def _write_wavs(
         )
     folder.mkdir(parents=True, exist_ok=True)
     with new_files(*(folder / name for name in [*names, _TABLE]), overwrite=overwrite) as drafts:
-        frames = (frame for block in selection.blocks() for frame in block)
-        for frame, draft in zip(frames, drafts, strict=False):
-            sound = convert(
-                Stream.of(frame, **form), sample_rate_hz=rate_hz, carrier_hz=None, band_hz=band_hz
+        # Frames go through one filter together, as its channels.
+        growth = rate_hz / selection.rate_hz
+        passbands = (
+            convert(
+                Stream.of(block.reshape(-1, selection.samples), **form),
+                sample_rate_hz=rate_hz,
+                carrier_hz=None,
+                band_hz=band_hz,
             ).read()
-            sound *= _WAV_PEAK / max(abs(sound).max(), 1e-30)
-            audio.write_audio(draft, Stream.of(sound, sample_rate_hz=rate_hz))
+            for block in selection.blocks(growth=max(growth, _FILTER_SAMPLES / selection.samples))
+        )
+        hydrophones = selection.hydrophones
+        sounds = (
+            sound for rows in passbands for sound in rows.reshape(-1, hydrophones, rows.shape[1])
+        )
+        for sound, draft in zip(sounds, drafts, strict=False):
+            scaled = sound * (_WAV_PEAK / max(abs(sound).max(), 1e-30))
+            audio.write_audio(draft, Stream.of(scaled, sample_rate_hz=rate_hz))
         place = {"sample_start": 0, "input_rate_hz": rate_hz}
         rows = zip(names, selection.labels(), strict=True)
         _write_table(drafts[-1], ({"file": name} | place | row | form for name, row in rows))

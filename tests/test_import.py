@@ -113,6 +113,8 @@ def test_a_table_as_people_save_it_gives_the_same_store(clips, tmp_path, saved):
         ("file,label,start_s\nlow0.wav,a,7", "lasts 1 s"),
         ("file;label;sample_start\nlow0.wav;a;1,000", "decimals or thousands"),
         ("file,split,stop_s\nlow0.wav,train,0.6\nlow0.wav,test,0.9", "the same sound would be in"),
+        ("file,label,start_s,stop_s\nlow0.wav,a,#N/A,0.5", "line 2: start_s has no value"),
+        ("file,label\nlow0.wav,4-FSK\nlow1.wav,4fsk", "look like one"),
         ("a,b\n1,2", "no header that names a column file"),
         ("file,label\nlow0.wav,é".encode("cp1252"), "CSV UTF-8"),
     ],

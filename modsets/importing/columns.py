@@ -1,7 +1,9 @@
 """The label columns of an import, with one value for each cut."""
 
+import re
 from collections import defaultdict
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -46,6 +48,8 @@ def cut_labels(cuts: list[Cut], options: Options, notes: list[str]) -> Labels:
     elif options.label_kind == "emitter" and "emitter" not in present:
         raise ValueError("there are no labels to take as emitters")
 
+    for column in columns.values():
+        _require_one_spelling(_texts(rows, column))
     labels: Labels = {"modulation": np.array(_texts(rows, columns["modulation"]))}
     labels["modulation"] = np.strings.lower(labels["modulation"])
     if columns["emitter"] in present:
@@ -80,7 +84,19 @@ def _gaps(labels: Labels, options: Options) -> list[str]:
 
 def _texts(rows: list[Row], name: str) -> list[str]:
     # A spreadsheet may write the number 3 as 3.0.
-    return [" ".join(str(row.get(name, "")).split()).removesuffix(".0") for row in rows]
+    cells = (normalize("NFKC", str(row.get(name, ""))) for row in rows)
+    return [" ".join(cell.split()).removesuffix(".0") for cell in cells]
+
+
+def _require_one_spelling(names: list[str]) -> None:
+    """Refuse labels that differ only in their punctuation, which would divide a class."""
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(name.casefold() for name in names):
+        key = re.sub(r"(?<=\D)[ ._-](?=\w)|(?<=\w)[ ._-](?=\D)|\.$", "", name)
+        if spellings.setdefault(key, name) != name:
+            raise ValueError(
+                f"the labels {spellings[key]!r} and {name!r} look like one; spell them alike"
+            )
 
 
 def _emitters(names: list[str]) -> Labels:

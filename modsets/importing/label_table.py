@@ -28,6 +28,7 @@ _NUMBERS = {
     *("sample_rate_hz", "input_rate_hz", "hydrophones"),
     *(name for name, units in UNITS.items() if units and name != "emitter"),
 }
+_STRETCH = ("sample_start", "sample_count", "start_s", "stop_s", "duration_s")
 _UNCLEAR_PLACES = ("start", "stop", "end", "begin", "duration", "start_time", "end_time")
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 50
@@ -61,6 +62,10 @@ def read_label_table(path: Path) -> list[Row]:
         for index, value in zip(numeric, values, strict=True):
             row.pop(names[index], None)
             row |= {} if np.isnan(value) else {names[index]: value}
+        # A row with no place holds for the whole recording, but half a place is a slip.
+        place = [name for name in names if name in _STRETCH]
+        if any(name in row for name in place) and (lost := [n for n in place if n not in row]):
+            raise ValueError(f"{path}, line {line}: {lost[0]} has no value")
         rows.append(row | {"line": f"{path}, line {line}"})
     return rows
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+from unicodedata import normalize
 
 from modsets.importing.label_table import Row, column_name, read_label_table
 from modsets.importing.recordings import File, Opened
@@ -22,7 +23,7 @@ def rows_by_file(table: Path, files: list[File]) -> dict[File, list[Row]]:
     """Give each row of a table to the one file that it names: by its path, or any end of that."""
     known: dict[str, list[File]] = defaultdict(list)
     for file in files:
-        whole = PurePosixPath(file.path.absolute().as_posix().casefold())
+        whole = PurePosixPath(normalize("NFC", file.path.absolute().as_posix()).casefold())
         for name in whole, whole.with_suffix(""):
             for first in range(1, len(name.parts)):
                 known["/".join(name.parts[first:])].append(file)
@@ -42,7 +43,12 @@ def rows_by_file(table: Path, files: list[File]) -> dict[File, list[Row]]:
 
 
 def _matches(written: str, known: dict[str, list[File]]) -> list[File]:
-    name = written.replace("\\", "/").casefold().replace(".sigmf-data", ".sigmf-meta")
+    name = (
+        normalize("NFC", written)
+        .replace("\\", "/")
+        .casefold()
+        .replace(".sigmf-data", ".sigmf-meta")
+    )
     parts = PurePosixPath(name).parts
     # A table made elsewhere begins its paths with other folders.
     ends = ("/".join(parts[first:]) for first in range(len(parts)))
