@@ -11,7 +11,7 @@ import click
 from uwasim_cli import channel, datasets, learning, ocean, recordings
 
 _EXTRAS = {
-    "train": ("jinja2", "platformdirs", "safetensors", "sklearn", "threadpoolctl", "torch"),
+    "train": ("jinja2", "safetensors", "sklearn", "threadpoolctl", "torch"),
     "dask": ("dask", "distributed"),
     "s3": ("fsspec", "s3fs", "upath"),
 }

@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False)
+# The base classes are never made, so they need no validator built.
+CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
 # The order of the headings in a recipe's file.
 SECTIONS = (

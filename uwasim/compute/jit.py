@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from uwasim.compute.caches import writable_cache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Callers allocate every array. Without Numba's runtime there is no reference counting in loops.
@@ -18,13 +20,14 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 
 @cache
-def _cache_folder(package: str) -> str:
+def _cache_folder(package: str) -> str | None:
     """Name a package's cache for all kernel sources: Numba misses edits to another file."""
     folders = [Path(sys.modules[name].__path__[0]) for name in dict.fromkeys(["uwasim", package])]
     sources = (path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
     digest = hashlib.sha256(b"".join(text for text in sources if b"uwasim.compute" in text))
-    parent = Path(numba.config.CACHE_DIR or folders[-1] / "__pycache__")
-    return str(parent / f"kernels-{digest.hexdigest()[:16]}")
+    usual = Path(numba.config.CACHE_DIR or folders[-1] / "__pycache__")
+    folder = writable_cache(f"kernels-{digest.hexdigest()[:16]}", preferred=usual)
+    return str(folder) if folder else None
 
 
 def kernel(function: Function) -> Function:
@@ -32,7 +35,7 @@ def kernel(function: Function) -> Function:
     folder = _cache_folder(function.__module__.partition(".")[0])
     usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=folder is not None, **_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = usual_folder
 
@@ -64,7 +67,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         if not self.given and compiling.data["dispatcher"].__module__.startswith("uwasim"):
             self.given = True
             logging.getLogger(__name__).info(
-                "Compiling the kernels for this machine. This happens once and takes about 10 s."
+                "Compiling the kernels for this machine. This happens once for each feature."
             )
 
     def on_end(self, compiling: Any) -> None:

@@ -1,7 +1,9 @@
 """A store's examples as a model sees them, block by block, with costly views cached on disk."""
 
+import atexit
 import hashlib
 import os
+import tempfile
 import uuid
 from collections.abc import Callable
 from functools import cache
@@ -9,11 +11,11 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from modsets.store.files import DAMAGED_NPZ
 from modsets.workers import default_workers, run_tasks
 from uwasim.arrays import Integers, Singles
+from uwasim.compute.caches import writable_cache
 from uwasim_ssl.frontend import views
 from uwasim_ssl.training import ranks
 from uwasim_ssl.training.stores import Store
@@ -44,8 +46,13 @@ class Examples:
     def __init__(self, store: Store, rows: Integers, view: str) -> None:
         self._store, self._rows, self._view = store, rows, view
         self.blocks = block_positions(rows, store.samples)
-        root = os.environ.get("UWASIM_CACHE") or platformdirs.user_cache_dir("uwasim")
-        self._folder = Path(root) / f"{view}-{_front_end_digest()}-{store.digest[:16]}"
+        name, root = (
+            f"{view}-{_front_end_digest()}-{store.digest[:16]}",
+            os.environ.get("UWASIM_CACHE"),
+        )
+        self._folder = (
+            Path(root, name) if root else writable_cache(name) or Path(_scratch().name, name)
+        )
 
     def read(self, block: slice) -> Singles:
         rows = self._rows[block]
@@ -90,6 +97,14 @@ class Examples:
 
     def _cache_file(self, rows: Integers) -> Path:
         return self._folder / f"{rows[0]}-{hashlib.sha256(rows.tobytes()).hexdigest()[:16]}.npz"
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """For a home that cannot be written. It lasts as long as this process."""
+    scratch = tempfile.TemporaryDirectory(prefix="uwasim-")
+    atexit.register(scratch.cleanup)
+    return scratch
 
 
 @cache
