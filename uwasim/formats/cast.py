@@ -67,7 +67,7 @@ def read_cast(
         rows = descent.one_passage(depth_m)
         if (salt := values.get("salinity", values.get("conductivity"))) is not None:
             rows = rows[~descent.still_wetting(depth_m[rows], salt[rows])]
-        rows = rows[~descent.spikes(speed_mps[rows])]
+        rows = rows[~descent.spikes(depth_m[rows], speed_mps[rows])]
         # The equation is chosen again, now that only the rows that count can sway it.
         kept = {quantity: column[rows] for quantity, column in values.items()}
         depth_m, speed_mps = _depths_and_speeds(kept, readings.latitude_deg)
@@ -163,7 +163,7 @@ def _air_pressure_dbar(readings: Readings, pressure_dbar: Floats, dry_dbar: Floa
     least_dbar = np.percentile(pressure_dbar, 0.5)
     if dry_dbar.size and 6 < np.median(dry_dbar) < 11.5:
         air_dbar = float(np.median(dry_dbar))
-    elif readings.may_include_air and 9 < least_dbar < 20 and least_dbar != 10:
+    elif readings.may_include_air and 9 < least_dbar < 20:
         air_dbar = _ATMOSPHERE_DBAR
     else:
         return 0.0

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from uwasim.arrays import Floats, Singles, require_between
 from uwasim.compute.lanes import WIDTH
 from uwasim.ocean.absorption import NEPERS_PER_DB, nepers_per_m
+from uwasim.ocean.boundaries import Relief
 from uwasim.ocean.environment import MAX_RECEIVERS
 from uwasim.rays import arrival
 from uwasim.rays import beams as kernels
@@ -164,7 +165,9 @@ def _sum_tubes(
     step_deg = first_step_deg(medium) * min(slack, 2)
     if scene.mode == "semicoherent":
         wavenumber = 2 * math.pi * frequency_hz / source_speed_mps(medium, launch)
-        radians = wavenumber * (launch.depth_m - float(sea.altimetry.at(0.0)))
+        # The mirror of an uneven surface is at its mean level, which is zero.
+        mirror_m = 0.0 if isinstance(sea.surface_depth_m, Relief) else sea.surface_depth_m
+        radians = max(wavenumber * abs(launch.depth_m - mirror_m), 1e-9)
         launch = launch._replace(mirror_radians=radians)
         step_deg = max(min(step_deg, math.degrees(0.5 / radians)), 180 / _MAX_MIRROR_RAYS)
     is_coherent = scene.mode == "coherent"

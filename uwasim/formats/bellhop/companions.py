@@ -26,7 +26,8 @@ def read_relief(env: Path, suffix: str) -> tuple[Relief, list[Row]]:
     if shape not in "LC" or form not in "LS ":
         raise records.error(f"boundary option {(shape + form).strip()!r} is not supported")
     count = records.count("the number of points", 1, MAX_RELIEF_POINTS)
-    table = records.table("a point of the boundary", count, 7 if form == "L" else 2)
+    needed = [None] * 5 + [0.0, 0.0] if form == "L" else [None, None]
+    table = np.array([records.numbers("a point of the boundary", *needed) for _ in range(count)])
     relief = Relief(range_m=1000 * table[:, 0], depth_m=table[:, 1], smooth=shape == "C")
     return relief, [Row(*row[1:]) for row in table.tolist()] if form == "L" else []
 

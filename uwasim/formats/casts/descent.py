@@ -61,11 +61,14 @@ def still_wetting(depth_m: Floats, salt: Floats) -> np.ndarray:
     return np.asarray(is_top & (salt < 0.95 * np.median(below)))
 
 
-def spikes(speed_mps: Floats) -> np.ndarray:
+def spikes(depth_m: Floats, speed_mps: Floats) -> np.ndarray:
     """Return which rows of a descent stand far apart from those on both sides, as bubbles do."""
     if speed_mps.size < MIN_LOGGED_ROWS:
         return np.zeros(speed_mps.size, bool)
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(speed_mps, 3, "edge"), 7)
+    padded = np.pad(speed_mps, 3, "edge")
+    if depth_m[1] < _WETTING_M / 2:  # A first row this near the next may be from the air.
+        padded[:3] = speed_mps[3:0:-1]
+    around = np.lib.stride_tricks.sliding_window_view(padded, 7)
     _, _, low, middle, high, _, _ = np.sort(around).T
     usual_mps = np.median(abs(np.diff(speed_mps)))
     return np.asarray(abs(speed_mps - middle) > 2 + 5 * (high - low) + 6 * usual_mps)

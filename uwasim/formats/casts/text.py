@@ -15,6 +15,8 @@ _CNV_QUANTITY = re.compile(
     r"(depth|pressure|sound velocity|temperature|salinity|conductivity)\s*(,[^\[]*)?\[([^\]]*)\]",
     re.IGNORECASE,
 )
+# Ruskin's newer exports name no maker, and no units.
+_RBR = r"(\bRBR|ruskin|^Channel\[1\]|^\W?Time\W+Conductivity\W+Temperature\W+Pressure\b(?! ?[(\[]))"
 _AML_SENSORS = {
     "sv": ["SV"],
     "c": ["Conductivity (mS/cm)"],
@@ -40,9 +42,7 @@ def read_text_cast(path: Path) -> Readings:
         return _sea_cast(path, lines, head)
     if _find(r"^% Sample type\W+(invalid)", head):
         raise ValueError(f"{path}: the CastAway marked this cast as invalid")
-    if _find(
-        r"(\bRBR|ruskin|^Channel\[1\]|^Time,Conductivity,Temperature,Pressure\b(?! \())", head
-    ):
+    if _find(_RBR, head):
         return _rbr(path, lines)
     return _table(path, lines, is_log=None)
 
@@ -61,7 +61,6 @@ def _index(lines: list[str], start: str, path: Path) -> int:
 
 def _from_table(table: Table, is_log: bool | None) -> Readings:
     numbers = list(table.rows)
-    has_clock = any(re.match(r"(date\W*)?time\b|scan\b", name.lower()) for name in table.header)
     return Readings(
         path=table.path,
         names=table.header,
@@ -69,7 +68,6 @@ def _from_table(table: Table, is_log: bool | None) -> Readings:
         rows=lambda row: f"line {numbers[row]}",
         is_log=is_log,
         has_spares=bool(is_log),
-        may_include_air=has_clock and is_log is None,
     )
 
 
