@@ -25,6 +25,7 @@ test: install
 bench: install
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/bellhop.py
 	$(BIN)/python benchmarks/channels.py
 
 results: install

@@ -32,7 +32,7 @@ PAPER = {
     "rows": "resnet,resnet-augmented,resnet-moco,resnet-byol",
     "encoder": "small-resnet",
     "steps": 150,
-    "runs": 2,
+    "runs": 1,
 }
 FEWER = {"unlabelled": 2000}
 # Each variant's recipe, its changes, and the runs to average.

@@ -1,11 +1,10 @@
 """Times uwasim beside its peers, in one run. Linux only; keep the machine quiet.
 
-Usage: python benchmarks/run.py [generate workers propagate trace startup memory reading]
+Usage: python benchmarks/run.py [generate workers propagate startup memory reading]
 """
 
 import os
 import shutil
-import statistics
 import sys
 import tempfile
 import time
@@ -113,45 +112,6 @@ def propagate(_: Path) -> None:
     )
 
 
-def bellhop_input(case: dict[str, Any]) -> str:
-    """Write an arrivals run with the number of beams and the step left to Bellhop."""
-    water_m, range_km, bed = (
-        case["ssp_depth_m"][-1],
-        case["receiver_range_m"] / 1000,
-        case["bottom"],
-    )
-    seabed = bed["speed_m_s"], 0, bed["density_kg_m3"] / 1000, bed["attenuation_db_per_wavelength"]
-
-    def record(*values: float) -> str:
-        return " ".join(map(str, values)) + " /"
-
-    lines = ["'case'", case["frequency_hz"], 1, "'CVWT'", f"0 0.0 {water_m}"]
-    lines += map(record, case["ssp_depth_m"], case["ssp_speed_m_s"])
-    lines += ["'A' 0.0", record(water_m, *seabed), 1, record(case["source_depth_m"])]
-    lines += [len(case["receiver_depth_m"]), record(*case["receiver_depth_m"]), 1, record(range_km)]
-    lines += ["'AG'", 0, record(*case["launch_fan_deg"]), f"0 {1.05 * water_m} {1.02 * range_km}"]
-    return "".join(f"{line}\n" for line in lines)
-
-
-def trace(folder: Path) -> None:
-    sys.path.append(str(HERE.parent / "tests"))
-    from reference_cases import CASES, scene_of
-
-    program, ratios = peers.bellhop(), []
-    for name, case in CASES.items():
-        (folder / f"{name}.env").write_text(bellhop_input(case))
-        with cores(1):
-            theirs = min(run(program, name, cwd=folder).seconds for _ in range(7))
-            ours = best_s(partial(uw.trace, *scene_of(case), frequency_hz=case["frequency_hz"]))
-        if len((folder / f"{name}.arr").read_text().splitlines()) < 10:
-            raise RuntimeError(f"Bellhop found no arrivals for {name}")
-        ratios.append(theirs / ours)
-        print(
-            f"trace {name}: {ours * 1e6:.0f} us, Bellhop {theirs * 1e3:.1f} ms: {ratios[-1]:.0f}x"
-        )
-    print(f"trace, geometric mean: {statistics.geometric_mean(ratios):.0f}x")
-
-
 def startup(folder: Path) -> None:
     print(f"--help: {min(run(UWASIM, '--help').seconds for _ in range(5)):.3f} s")
     empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
@@ -177,7 +137,7 @@ def memory(folder: Path) -> None:
 if __name__ == "__main__":
     # Reading is last: it swells this process, and children inherit its peak memory.
     benchmarks = {
-        job.__name__: job for job in (generate, workers, propagate, trace, startup, memory, reading)
+        job.__name__: job for job in (generate, workers, propagate, startup, memory, reading)
     }
     with tempfile.TemporaryDirectory() as scratch:
         generate_once(Path(scratch), "shallow-sea", "--per-class", 1)  # Fills the kernel cache.
