@@ -92,7 +92,7 @@ def test_the_commands_report_predict_and_embed(folder, tmp_path, monkeypatch):
     run, store = folder / "run", folder / "b.zarr"
     truth = modsets.open_dataset(store).emitter.values
     assert "unknown_found" in uwasim("evaluate", run, store).stdout
-    assert "does not know: 1" in Path("run-on-b.html").read_text()
+    assert "New to the run: emitter 1" in Path("run-on-b.html").read_text()
     rows = json.loads(uwasim("predict", run, store, "--json").stdout)
     assert np.mean(np.array([row["label"] for row in rows])[truth == 5] == 5) > 0.9
     rows = json.loads(uwasim("predict", run, store, "--unknown", "--json").stdout)
@@ -183,13 +183,11 @@ def test_the_encoder_is_chosen_to_suit_the_frames(tmp_path, recipe, settings, en
 
 def test_the_comparison_gives_both_tables(tmp_path):
     recipe = modsets.load_recipe("emitters", emitters=2, **SMALL | {"unlabelled": 0})
-    cells = uwasim_ssl.compare_emitter_methods(
-        recipe, tmp_path, runs=2, rows="classical", labels=[3, 12]
-    )
-    assert [(cell.table, cell.column) for cell in cells] == [("labels", 3), ("labels", 12)] + [
-        ("snr_db", snr_db) for snr_db in range(3, 8)
-    ]
-    assert cells[1].text == "100.0 ± 0.0"
+    (tmp_path / "two.toml").write_text(modsets.recipe_toml(recipe))
+    options = "--runs", 2, "--rows", "classical", "--labels", "12,3", "--out", tmp_path
+    lines = uwasim("compare", tmp_path / "two.toml", *options).stdout.splitlines()
+    assert (lines[0].split(), lines[3].split()) == (["labels", "3", "12"], ["snr_db", *"34567"])
+    assert lines[1].endswith("100.0 ± 0.0")
     assert modsets.open_dataset(tmp_path / "test-3dB.zarr").snr_db[0] == 7.7
 
 
@@ -219,6 +217,8 @@ def test_mistakes_are_named_before_anything_is_written(folder, tmp_path, options
 def test_other_devices_are_not_scored_as_the_same_ones(folder, tmp_path):
     store = modsets.generate("emitters", tmp_path / "a", fleet_seed=9, **SMALL)
     assert "another fleet_seed" in uwasim("evaluate", folder / "run", store).stderr
+    mixed = uwasim("train", "emitter", folder / "a.zarr", store, "--out", tmp_path / "run")
+    assert "emitter 0 is not one device" in mixed.stderr
 
 
 def test_a_run_of_format_1_gives_its_old_answers():

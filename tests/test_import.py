@@ -150,6 +150,27 @@ def test_raw_npy_stereo_and_sigmf_give_the_same_frames(tmp_path):
         np.testing.assert_allclose(dataset.iq, expected, atol=1e-6)
 
 
+@pytest.mark.parametrize(("tuned_hz", "origin_hz"), [(0, 0), (9e6, 9e6), (9e6, 0)])
+def test_each_annotation_gets_the_band_of_its_own_signal(tmp_path, tuned_hz, origin_hz):
+    tones_hz = {"low": -5000, "high": 3000}
+    cycles = np.outer(list(tones_hz.values()), np.arange(RATE_HZ) / RATE_HZ)
+    np.exp(2j * np.pi * cycles).sum(axis=0).astype("<c8").tofile(tmp_path / "a.sigmf-data")
+    notes = [
+        {"core:sample_start": 0, "core:label": name}
+        | {
+            "core:freq_lower_edge": origin_hz + hz - 300,
+            "core:freq_upper_edge": origin_hz + hz + 100,
+        }
+        for name, hz in tones_hz.items()
+    ]
+    about = {"core:datatype": "cf32_le", "core:sample_rate": RATE_HZ}
+    meta = {"global": about, "captures": [{"core:frequency": tuned_hz}], "annotations": notes}
+    (tmp_path / "a.sigmf-meta").write_text(json.dumps(meta))
+    dataset = imported(tmp_path / "a.sigmf-meta", tmp_path / "a", sample_rate_hz=1000, samples=500)
+    assert list(dataset.modulation.values) == ["low", "low", "high", "high"]
+    assert (2 * abs(np.fft.fft(dataset.iq)).argmax(axis=1) == 100).all()
+
+
 def test_silence_is_left_out_and_channels_stay_together(tmp_path):
     left, right = tone(4800), tone(5300)
     left[4000:12_000] = 0

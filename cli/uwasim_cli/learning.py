@@ -9,7 +9,16 @@ import click
 
 import uwasim_ssl
 from modsets.store.places import stem_of
-from uwasim_cli.output import PATH, Command, given, print_table, progress, resumable, table_options
+from uwasim_cli.output import (
+    PATH,
+    Command,
+    given,
+    is_speaker,
+    print_table,
+    progress,
+    resumable,
+    table_options,
+)
 
 _device_option = click.option(
     "--device", metavar="cpu|cuda", help="By default CUDA if it is there."
@@ -47,6 +56,8 @@ def _train(task: str, stores: tuple[str, ...], out: Path | None, **options: Any)
         run = getattr(uwasim_ssl, f"train_{task}")(
             stores, out, on_progress=on_progress, **given(options)
         )
+    if not is_speaker():
+        return
     accuracy, seconds = run.record["metrics"]["validation_accuracy"], time.monotonic() - started_s
     click.echo(
         f"{out} is ready after {seconds:.0f} s, with {accuracy:.1%} right in validation.", err=True
@@ -209,6 +220,9 @@ def embed(
 @click.option("--runs", type=int, help="Of each model, with other seeds.  [default: 5]")
 @click.option("--encoder", metavar="NAME", help="For the paper's rows.  [default: resnet18]")
 @click.option("--steps", type=int, help="Cut each stage of the paper's rows to this.")
+@click.option(
+    "--labels", metavar="A,B,...", help="Of each emitter.  [default: 10,15,20,25,200,400]"
+)
 @click.option("--rows", metavar="A,B,...", help="Only these, such as classical,default.")
 @_device_option
 @table_options

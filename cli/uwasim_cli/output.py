@@ -41,6 +41,11 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]], form: str 
             click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
+def is_speaker() -> bool:
+    """Under torchrun the first process speaks for all."""
+    return os.environ.get("RANK", "0") == "0"
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """Return the options that were typed, so that the library's defaults hold for the rest."""
     return {key: value for key, value in options.items() if value is not None}
@@ -59,7 +64,7 @@ def resumable() -> Iterator[None]:
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """Yield a function of (step, done, total) that draws a bar, or prints a line now and then."""
-    if os.environ.get("RANK", "0") != "0":  # Under torchrun the first process speaks for all.
+    if not is_speaker():
         yield lambda step, done, total: None
         return
     if not sys.stderr.isatty():

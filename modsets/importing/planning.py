@@ -174,14 +174,20 @@ def plan_cuts(
 
 
 def _center_hz(recording: Recording, row: Row, form: Form, options: Options) -> float:
-    """Return where a segment's frames are centred. Zero leaves an untuned recording as it is."""
+    """Return where a segment's frames are centred, counted from zero if it is untuned."""
     stream = recording.stream
-    if stream.carrier_hz == 0:
-        return 0.0
-    usual_hz = (
-        stream.carrier_hz if options.carrier_hz is None and stream.carrier_hz else form.carrier_hz
-    )
-    center_hz = float(row.get("carrier_hz", usual_hz))
+    center_hz = form.carrier_hz
+    if stream.carrier_hz == 0 or (stream.carrier_hz and options.carrier_hz is None):
+        center_hz = stream.carrier_hz
+    if stream.carrier_hz != 0:
+        center_hz = float(row.get("carrier_hz", center_hz))
+    # An annotation's signal must be in its frames, or they would carry its label falsely.
+    edges_hz = [float(row[key]) for key in ("freq_lower_edge", "freq_upper_edge") if key in row]
+    if len(edges_hz) == 2 and "hydrophones" not in row:
+        if stream.carrier_hz and max(map(abs, edges_hz)) < stream.limits_hz[0]:
+            edges_hz = [stream.carrier_hz + edge_hz for edge_hz in edges_hz]  # Given as offsets.
+        if max(abs(edge_hz - center_hz) for edge_hz in edges_hz) > form.sample_rate_hz / 2:
+            center_hz = sum(edges_hz) / 2
     low_hz, high_hz = stream.limits_hz
     if not (math.isfinite(center_hz) and low_hz < center_hz < high_hz):
         raise ValueError(

@@ -11,6 +11,10 @@ from modsets.importing.recordings import File, Opened
 
 LABEL_SOURCES = ("auto", "folder", "annotations", "none")
 OURS = "uwasim:"  # Our keys in SigMF.
+_READ_KEYS = [
+    f"core:{key}"
+    for key in ("sample_start", "sample_count", "label", "freq_lower_edge", "freq_upper_edge")
+]
 
 
 class Segment(NamedTuple):
@@ -62,8 +66,7 @@ def annotation_rows(file: File, opened: Opened) -> list[Row]:
         row = {
             column_name(key.partition(":")[2]): float(value) if value in ("inf", "-inf") else value
             for key, value in note.items()
-            if key.startswith(OURS)
-            or key in ("core:sample_start", "core:sample_count", "core:label")
+            if key.startswith(OURS) or key in _READ_KEYS
         }
         if any(key.startswith(OURS) for key in note):
             row.pop("label", None)

@@ -202,19 +202,18 @@ class _Batch:
         whole, (start, stop, row) = cut.recording.stream, cut.segment
         rate_hz = self._source.form.sample_rate_hz
         channels = slice(None) if cut.channel is None else slice(cut.channel, cut.channel + 1)
+        lift_hz = whole.sample_rate_hz * (whole.carrier_hz == 0)  # A carrier cannot be negative.
         segment = replace(
             whole,
+            carrier_hz=lift_hz or whole.carrier_hz,
             channels=whole.channels if cut.channel is None else 1,
             samples=stop - start,
             fetch=lambda first, count: whole.fetch(start + first, count)[channels],
         )
+        center_hz = cut.carrier_hz + lift_hz
         # Our own frames fill their band, so they get the sharpest filter.
         band_hz = (
-            (cut.carrier_hz - rate_hz / 2, cut.carrier_hz + rate_hz / 2)
-            if "hydrophones" in row
-            else None
+            (center_hz - rate_hz / 2, center_hz + rate_hz / 2) if "hydrophones" in row else None
         )
-        stream = convert(
-            segment, sample_rate_hz=rate_hz, carrier_hz=cut.carrier_hz, band_hz=band_hz
-        )
+        stream = convert(segment, sample_rate_hz=rate_hz, carrier_hz=center_hz, band_hz=band_hz)
         return stream, round(start * rate_hz / whole.sample_rate_hz)

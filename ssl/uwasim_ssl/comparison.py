@@ -64,7 +64,7 @@ def compare_emitter_methods(
     encoder: str = "resnet18",
     steps: int | None = None,
     rows: str | Sequence[str] = tuple(ROWS),
-    labels: Sequence[int] = LABELS,
+    labels: str | Sequence[int] = LABELS,
     snrs_db: Sequence[float] = PAPER_SNRS_DB,
     device: str | None = None,
     on_progress: Progress = no_progress,
@@ -86,6 +86,10 @@ def compare_emitter_methods(
     require_between(1, 100, runs=runs)
     names = rows.split(",") if isinstance(rows, str) else rows
     names = list(dict.fromkeys(one_of("row", name, list(ROWS)) for name in names))
+    try:
+        counts = sorted(set(map(int, labels.split(",") if isinstance(labels, str) else labels)))
+    except ValueError:
+        raise ValueError(f"labels must be whole numbers with commas, got {labels!r}") from None
     paper = {"encoder": one_of("encoder", encoder, list(catalogue.IDENTIFIERS)), "steps": steps}
     study = _Study(modsets.load_recipe(recipe), Path(out), snrs_db, device, on_progress)
     ours = {"encoder": study.suitable_encoder()}
@@ -94,7 +98,7 @@ def compare_emitter_methods(
         for name in names:
             method, as_in_paper = ROWS[name]
             settings = (paper if as_in_paper else ours) | {"method": method, "seed": seed}
-            for table, column, score in study.scores(name, settings, sorted(labels)):
+            for table, column, score in study.scores(name, settings, counts):
                 scores[table, name, column] += [] if score is None else [100 * score]
     return [
         Cell(

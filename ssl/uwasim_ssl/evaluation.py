@@ -49,7 +49,8 @@ def evaluate(
                 f"{data.path} shares examples with the training store; score the test split of "
                 f"that, or {advice}"
             )
-    if model.task == EMITTER and not same_fleet(model.record.get("fleet", trained), identity):
+    fleets = model.record.get("fleets", [trained])
+    if model.task == EMITTER and not any(same_fleet(fleet, identity) for fleet in fleets):
         raise ValueError(
             f"{data.path} has another fleet_seed or other emitters' names, so its numbers do not "
             f"mean the devices that {model.path} knows"

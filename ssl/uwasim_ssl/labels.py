@@ -5,7 +5,7 @@ import numpy as np
 from modsets.recipes.values import NOISE_CLASS
 from uwasim.arrays import Integers
 from uwasim_ssl.runs import DETECTOR, EMITTER
-from uwasim_ssl.training.stores import Store, same_fleet
+from uwasim_ssl.training.stores import Store
 
 SIGNAL_CLASS = "signal"
 DETECTOR_CLASSES = [NOISE_CLASS, SIGNAL_CLASS]
@@ -16,9 +16,6 @@ def task_classes(task: str, store: Store) -> list[str]:
     if task == EMITTER:
         if not store.has("emitter"):
             raise ValueError(f"{store.path} has no emitters; see the emitters recipe")
-        fleets = store.fleets()
-        if not all(same_fleet(fleets[0], other) for other in fleets[1:]):
-            raise ValueError(f"the emitters' numbers mean different devices in {store.path}")
         return [str(number) for number in np.unique(store.column("emitter")) if number >= 0]
     listed = (identity["recipe"]["modulations"] for identity in store.identities)
     names = list(dict.fromkeys(name for names in listed for name in names))

@@ -21,7 +21,7 @@ def figures_of(report: Report) -> Iterator[tuple[str, Figure]]:
     """Yield each figure with its heading."""
     if "false_alarm" in report:
         yield "Detection against SNR, and ROC", _detection(report)
-    else:
+    elif any(row["snr_db"] is not None for row in report["by_snr"]):
         yield "Accuracy against SNR", _accuracy(report)
     yield "Embeddings on their three principal axes", _embeddings(report)
 

@@ -149,8 +149,8 @@ class Job:
             record["other_stores"] = others
         if self.source:
             record["started_from"] = self.source.record["weights_sha256"]
-        if self.task == runs.EMITTER and store.fleets()[0] != store.identities[0]:
-            record["fleet"] = store.fleets()[0]
+        if self.task == runs.EMITTER and (fleets := store.fleets()) != store.identities[:1]:
+            record["fleets"] = fleets
         return dict(json.loads(json.dumps(record)))
 
     def _previous(self, job: dict[str, Any]) -> dict[str, Any]:

@@ -84,11 +84,19 @@ class Store:
         return np.ascontiguousarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)
 
     def fleets(self) -> list[Identity]:
-        """Return the identities of the stores that name emitters."""
-        pairs = zip(self.identities, self._datasets, strict=True)
-        return [
-            identity for identity, data in pairs if "emitter" in data and (data.emitter >= 0).any()
-        ]
+        """Return the identities of the stores that name emitters. Refuse numbers that clash."""
+        fleets: list[tuple[Identity, set[int]]] = []
+        for identity, data in zip(self.identities, self._datasets, strict=True):
+            numbers = set(np.unique(data.get("emitter", UNLABELLED)).tolist()) - {UNLABELLED}
+            for other, theirs in fleets:
+                alike = same_fleet(identity, other) and identity.keys() == other.keys()
+                if numbers & theirs and not alike:
+                    raise ValueError(
+                        f"emitter {min(numbers & theirs)} is not one device in {self.path}; "
+                        "number them apart"
+                    )
+            fleets += [(identity, numbers)] if numbers else []
+        return [identity for identity, _ in fleets]
 
 
 def share_examples(one: Identity, other: Identity) -> bool:
