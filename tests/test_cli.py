@@ -80,7 +80,7 @@ def test_tables_come_as_text_csv_or_json(uwasim):
         ("generate --snr nan", "finite"),
         ("generate --snr 0,0", "listed twice"),
         ("generate --snr 0 --set snr_db=3", "set twice"),
-        ("generate --modulations bpsk,16qam", "unknown modulation '16qam'"),
+        ("generate --modulations bpsk,17qam", "unknown modulation '17qam'"),
         ("generate --per-class 0", "per_class"),
         ("generate --per-class many", "not a valid integer"),
         ("generate --per-class 999999999", "limit"),
