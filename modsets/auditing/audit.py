@@ -138,6 +138,9 @@ def _shared(dataset: xarray.Dataset, split: Integers) -> Iterator[Finding]:
         yield check(
             "noise recordings", rows, names, LEAK if "imported" in dataset.attrs else WARNING
         )
+    if "waveform_file" in dataset:
+        rows = np.flatnonzero(dataset.waveform_file.values != "")
+        yield check("waveform files", rows, dataset.waveform_file.values[rows])
     if "group" in dataset:
         yield check("groups", everyone, dataset.group.values)
         by_file = dataset.imported["group"] and "#" not in dataset.group.values[0]
