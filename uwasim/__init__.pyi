@@ -68,5 +68,6 @@ from .scenes.scene import Scene as Scene
 from .transmission import Reception as Reception
 from .transmission import transmit as transmit
 from .waveforms.modulation import MODULATIONS as MODULATIONS
+from .waveforms.modulation import WAVEFORMS as WAVEFORMS
 from .waveforms.modulation import Waveform as Waveform
 from .waveforms.modulation import modulate as modulate

@@ -7,7 +7,7 @@ import numpy as np
 from modsets.examples.labels import Labels
 from modsets.examples.seas import hydrophone_depths_m, profiles, trace_examples
 from modsets.examples.source import Source
-from uwasim.arrays import Floats, Integers, Samples
+from uwasim.arrays import Floats, Integers, Samples, run_starts
 from uwasim.channel.channels import Channels
 from uwasim.channel.paths import Paths
 
@@ -41,6 +41,7 @@ class Sea:
                 f"{drawn['range_m'][power.argmin() // recipe.hydrophones]:.6g} m"
             )
         each = recipe.hydrophones
+        self._paths, self._recipe = paths, recipe
         form: dict[str, Any] = {
             name: getattr(recipe, name) for name in ("sample_rate_hz", "carrier_hz", "samples")
         }
@@ -58,6 +59,23 @@ class Sea:
             "delay_spread_s": paths.delay_spread_s[::each],
             "transmission_loss_db": -10 * np.log10(power[::each]),
         }
+
+    def sent_at(self, time_s: Floats) -> Floats:
+        """Return which sent sample first reaches the first hydrophone at a time of each frame."""
+        paths, each = self._paths, self._recipe.hydrophones
+        starts = run_starts(paths.counts)[:-1]
+
+        def sent_s(t: Floats | float) -> Floats:
+            return t + t * (paths.doppler + t * paths.doppler_rate_per_s / 2) - paths.delay_s
+
+        # What is sent has the same margin before the earliest need and after the latest.
+        earliest_s = np.minimum.reduceat(sent_s(0.0), starts[::each])
+        latest_s = np.maximum.reduceat(sent_s(self._recipe.duration_s), starts[::each])
+        wanted_s = np.maximum.reduceat(sent_s(time_s[paths.receiver // each]), starts)[::each]
+        from_middle_s = wanted_s - (earliest_s + latest_s) / 2
+        return np.asarray(
+            from_middle_s * self._recipe.sample_rate_hz + (self.sent_samples - 0.5) / 2
+        )
 
     def apply(self, inputs: Samples, input_runs: Integers, *, first: int = 0) -> Samples:
         """Return a row for each hydrophone of some examples, counted from `first`."""
@@ -122,6 +140,10 @@ class NoSea:
         self.sent_samples: Integers = np.full(count, self._samples)
         self.sent_start_s: Floats = np.zeros(count)
         self.labels: Labels = {}
+        self._rate_hz = source.recipe.sample_rate_hz
+
+    def sent_at(self, time_s: Floats) -> Floats:
+        return time_s * self._rate_hz
 
     def apply(self, inputs: Samples, input_runs: Integers, *, first: int = 0) -> Samples:
         return np.stack([inputs[start : start + self._samples] for start in input_runs[:, 0]])

@@ -1,23 +1,21 @@
 """Draws each example's settings, which become the store's label columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from modsets.examples.source import Source
 from modsets.examples.splits import SPLITS, split_of
-from modsets.examples.streams import Streams
 from modsets.recipes.emitters import UNLABELLED
 from modsets.recipes.recipe import Recipe
 from modsets.recipes.values import NOISE_CLASS, NOISE_KINDS, OCEAN_NOISES
 from uwasim.arrays import Floats, Integers
-from uwasim.waveforms.modulation import MODULATIONS, bandwidth_per_symbol_rate
+from uwasim.waveforms.codes import JANUS_PACKET_CHIPS
+from uwasim.waveforms.modulation import by_family
 
 Labels = dict[str, NDArray[Any]]
-
-# Frames of noise alone go through every step that the others do, and then lose their signal.
-_KEYING = MODULATIONS | {NOISE_CLASS: MODULATIONS["bpsk"]}
 
 # The columns that belong to one kind of noise.
 _NOISE_OF = {
@@ -28,6 +26,19 @@ _NOISE_OF = {
     "ship_closest_m": "ship",
     "ship_closest_s": "ship",
 }
+
+_WAVEFORM_LISTS = "fsk_index", "chips", "subcarriers", "guard_fraction", "pilot_spacing"
+_WAVEFORM_RANGES = "roll_off", "gaussian_bt", "duty_cycle", "taper"
+_OF_SIGNALS = (
+    "roll_off",
+    "phase_deg",
+    "offset_hz",
+    "drift_hz_per_s",
+    "pause_fraction",
+    "slot_s",
+    "burst_start_s",
+    "burst_end_s",
+)
 
 # Every column that a store may have, with its units. Text has none.
 UNITS = {
@@ -42,6 +53,21 @@ UNITS = {
     "symbol_rate_hz": "Hz",
     "roll_off": "1",
     "fsk_index": "1",
+    "gaussian_bt": "1",
+    "chips": "1",
+    "subcarriers": "1",
+    "guard_fraction": "1",
+    "pilot_spacing": "1",
+    "sweep_hz": "Hz",
+    "duty_cycle": "1",
+    "taper": "1",
+    "waveform_file": None,
+    "drift_hz_per_s": "Hz/s",
+    "burst_start_s": "s",
+    "burst_end_s": "s",
+    "pause_fraction": "1",
+    "slot_s": "s",
+    "trim_s": "s",
     "phase_deg": "degree",
     "timing_symbols": "1",
     "payload_seed": "1",
@@ -77,6 +103,7 @@ UNITS = {
     "channel_hydrophone": "1",
     "closing_speed_mps": "m/s",
     "closing_acceleration_mps2": "m/s2",
+    "echo_loss_db": "dB",
     "doppler": "1",
     "path_count": "1",
     "delay_spread_s": "s",
@@ -101,26 +128,18 @@ UNITS = {
 }
 
 
-def keying_columns(labels: Labels) -> dict[str, NDArray[Any]]:
-    """Return the order, family and shape of each example's waveform, as `Modulator` takes them."""
-    names, which = np.unique(labels["modulation"], return_inverse=True)
-    order, is_fsk = np.array([_KEYING[name] for name in names])[which].T
-    shape = np.where(is_fsk, labels["fsk_index"], labels["roll_off"])
-    return {"order": order, "is_fsk": is_fsk, "shape": shape}
-
-
-def draw_labels(recipe: Recipe, streams: Streams, start: int, stop: int) -> Labels:
+def draw_labels(source: Source, start: int, stop: int) -> Labels:
     """Draw the settings of a run of examples.
 
     Unlabelled ones come first. Then modulations, SNRs and emitters take turns along the index.
     """
+    recipe, streams = source.recipe, source.streams
 
     def uniform(name: str) -> Floats:
         return streams.at(name, start, 1).random(stop - start)
 
     def between(name: str) -> Floats:
-        low, high = getattr(recipe, name)
-        return np.asarray(low + (high - low) * uniform(name))
+        return _between(getattr(recipe, name), uniform(name))
 
     def choose(name: str, count: int) -> Integers:
         return (uniform(name) * count).astype(np.int64)
@@ -132,25 +151,20 @@ def draw_labels(recipe: Recipe, streams: Streams, start: int, stop: int) -> Labe
     snr_db = np.array(recipe.snr_db or [np.nan])[snr]  # A source level leaves it to be measured.
     if recipe.snr_range_db:
         snr_db = between("snr_range_db")
-    is_fsk = np.array([_KEYING[name].is_fsk for name in recipe.modulations])[modulation]
     kinds = np.array([noise if noise in NOISE_KINDS else "recorded" for noise in recipe.noise])
     noise_kind = kinds[choose("noise", kinds.size)]
-    fsk_index = np.array(recipe.fsk_index)[choose("fsk_index", len(recipe.fsk_index))]
     labels: Labels = {
-        "modulation": np.array(recipe.modulations)[modulation],
+        "modulation": np.array(recipe.turns)[modulation],
         "split": np.array(SPLITS)[np.where(place < 0, 0, split_of(recipe, repeat))],
         "snr_db": np.where(noise_kind == "none", np.inf, snr_db),
-        "roll_off": np.where(is_fsk, np.nan, between("roll_off")),
-        "fsk_index": np.where(is_fsk, fsk_index, np.nan),
         "phase_deg": 360 * uniform("phase_deg"),
         "timing_symbols": uniform("timing_symbols"),
         "payload_seed": choose("payload_seed", 2**53),
         "noise_kind": noise_kind,
     }
     labels |= {name: between(name) for name in ("bandwidth_hz", "offset_hz")}
-    labels["symbol_rate_hz"] = labels["bandwidth_hz"] / bandwidth_per_symbol_rate(
-        **keying_columns(labels)
-    )
+    labels |= _draw_waveforms(source, labels, modulation, uniform)
+    labels |= _draw_times(recipe, labels, uniform)
     if recipe.emitters:
         labels["emitter"] = np.where(place < 0, UNLABELLED, np.array(recipe.emitters)[emitter])
         labels["drive_db"] = between("drive_db")
@@ -158,6 +172,8 @@ def draw_labels(recipe: Recipe, streams: Streams, start: int, stop: int) -> Labe
         labels["source_level_db"] = between("source_level_db")
     if recipe.channel == "rays":
         labels |= _draw_sea(recipe, between)
+        if any(recipe.echo_loss_db):
+            labels["echo_loss_db"] = _chosen(recipe.echo_loss_db, uniform("echo_loss_db"))
         if recipe.waves or recipe.coherence_time_s or recipe.heaves:
             labels["channel_seed"] = choose("channel_seed", 2**53)
     if set(kinds) & set(OCEAN_NOISES):
@@ -166,10 +182,84 @@ def draw_labels(recipe: Recipe, streams: Streams, start: int, stop: int) -> Labe
         if kind in kinds:
             values = between(name)
             if name == "snaps_per_s":
-                low, high = recipe.snaps_per_s
-                values = low * (high / low) ** uniform(name)
+                values = _log_between(recipe.snaps_per_s, uniform(name))
             labels[name] = np.where(noise_kind == kind, values, np.nan)
     return labels
+
+
+def _between(ends: tuple[float, float], uniform: Floats) -> Floats:
+    return ends[0] + (ends[1] - ends[0]) * uniform
+
+
+def _log_between(ends: tuple[float, float], uniform: Floats) -> Floats:
+    return np.asarray(ends[0] * (ends[1] / ends[0]) ** uniform)
+
+
+def _chosen(values: Sequence[Any], uniform: Floats) -> NDArray[Any]:
+    return np.asarray(np.array(values)[(uniform * len(values)).astype(np.int64)])
+
+
+def _draw_waveforms(
+    source: Source, labels: Labels, modulation: Integers, uniform: Callable[[str], Floats]
+) -> Labels:
+    """Draw the settings that some class uses, as NaN for the others, and find the symbol rates."""
+    recipe, bandwidth_hz, drawn = source.recipe, labels["bandwidth_hz"], {}
+    families = [source.families[name] for name in recipe.turns]
+    for name in *_WAVEFORM_LISTS, *_WAVEFORM_RANGES, "sweep_hz":
+        used = np.array([name in family.settings for family in families])
+        if name == "sweep_hz" and used.any():
+            # The rest of the band is what a pulse of that length adds to its sweep.
+            product = _log_between(recipe.time_bandwidth, uniform("time_bandwidth"))
+            values = bandwidth_hz * (1 - 2 / product) * _chosen([-1, 1], uniform(name))
+        elif used.any() or name in ("roll_off", "fsk_index"):
+            draw = _chosen if name in _WAVEFORM_LISTS else _between
+            values = draw(getattr(recipe, name), uniform(name))
+        else:
+            continue
+        drawn[name] = np.where(used[modulation], values, np.nan)
+    if source.own and source.own.files:
+        files = np.full(modulation.size, "", object)
+        for name, splits in source.own.files.items():
+            for split, names in splits.items():
+                rows = (labels["modulation"] == name) & (labels["split"] == split)
+                files[rows] = _chosen(names, uniform("waveform_file")[rows])
+        drawn["waveform_file"] = files.astype(str)
+    rate_hz = bandwidth_hz - np.abs(np.nan_to_num(drawn.get("sweep_hz", 0.0)))
+    for family, rows, own in by_family(labels | drawn, source.families):
+        rate_hz[rows] /= family.width(own)
+    return drawn | {"symbol_rate_hz": rate_hz}
+
+
+def _draw_times(recipe: Recipe, labels: Labels, uniform: Callable[[str], Floats]) -> Labels:
+    """Draw drifts and bursts, and make sure that every frame holds some of its signal."""
+    drawn, rate_hz, frame_s = {}, labels["symbol_rate_hz"], recipe.duration_s
+    timing = labels["timing_symbols"] * np.where(
+        labels["modulation"] == "fh-fsk", JANUS_PACKET_CHIPS, 1
+    )
+    duty, heard_s = labels.get("duty_cycle", np.nan), np.full(timing.size, frame_s)
+    if any(recipe.drift_hz_per_s):
+        drawn["drift_hz_per_s"] = _chosen(recipe.drift_hz_per_s, uniform("drift_hz_per_s"))
+    if recipe.burst_s:
+        length_s, place = _log_between(recipe.burst_s, uniform("burst_s")), uniform("burst_start_s")
+        # A train ends with the last pulse that fits, and has at least one.
+        whole_s = (np.maximum(np.floor(length_s * rate_hz - duty), 0) + duty) / rate_hz
+        ends = recipe.burst_start_s
+        fitted_s = np.where(np.isfinite(whole_s) & (length_s < frame_s), whole_s, length_s)
+        start_s = _between(ends, place) if ends else (frame_s - fitted_s) * place
+        end_s = start_s + np.where(np.isfinite(whole_s) & (start_s >= 0), whole_s, length_s)
+        if not ends:
+            end_s = np.where(start_s < 0, start_s + fitted_s, end_s)
+        drawn |= {"burst_start_s": start_s, "burst_end_s": end_s}
+        timing, heard_s = np.where(start_s >= 0, 0, timing), np.minimum(end_s, frame_s)
+    if any(recipe.pause_fraction):
+        pause = _chosen(recipe.pause_fraction, uniform("pause_fraction"))
+        drawn["pause_fraction"] = np.where(np.isfinite(duty), 0, pause)
+        drawn["slot_s"] = _between(recipe.slot_s, uniform("slot_s"))
+    if recipe.trim_s:
+        drawn["trim_s"] = _between(recipe.trim_s, uniform("trim_s"))
+    # Where a frame could fall between two pulses, it starts during one.
+    sparse = (1 - duty) / rate_hz > heard_s / 2
+    return drawn | {"timing_symbols": np.where(sparse, 0.8 * duty * timing, timing)}
 
 
 def _draw_sea(recipe: Recipe, between: Callable[[str], Floats]) -> Labels:
@@ -211,16 +301,19 @@ def far_depth_m(labels: Labels) -> Floats:
     return np.asarray(labels["water_depth_m"] + labels["range_m"] * slope)
 
 
-def without_unsent_signals(labels: Labels) -> Labels:
-    """Blank the labels that would describe a signal in frames of noise alone."""
-    blanks = dict.fromkeys(
-        ["symbol_rate_hz", "roll_off", "phase_deg", "timing_symbols", "offset_hz"], np.nan
-    )
+def without_unsent_signals(labels: Labels, own: Iterable[str] = ()) -> Labels:
+    """Blank the labels that would describe a signal in noise alone, or symbols in own waveforms."""
     silent = labels["modulation"] == NOISE_CLASS
-    return labels | {
-        name: np.where(silent, blank, labels[name])
-        for name, blank in (blanks | {"snr_db": -np.inf}).items()
+    unkeyed = silent | np.isin(labels["modulation"], list(own))
+    blank = dict.fromkeys(_OF_SIGNALS, silent) | {
+        "symbol_rate_hz": unkeyed,
+        "timing_symbols": unkeyed,
     }
+    return (
+        labels
+        | {name: np.where(blank[name], np.nan, labels[name]) for name in blank if name in labels}
+        | {"snr_db": np.where(silent, -np.inf, labels["snr_db"])}
+    )
 
 
 def join_labels(parts: list[Labels]) -> Labels:

@@ -3,14 +3,15 @@
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modsets.examples.labels import Labels
 from modsets.examples.source import Source
 from modsets.examples.splits import SPLITS
-from modsets.recipes.values import OCEAN_NOISES
+from modsets.recipes.values import NOISE_CLASS, OCEAN_NOISES
 from uwasim.arrays import Floats, Samples
 from uwasim.noise import synthetic
-from uwasim.noise.adding import scale_noise
+from uwasim.noise.adding import scale_noise, scale_rows
 from uwasim.noise.snr import in_band_snr, mean_power
 
 _OWN_STREAM = 2**32 + 1  # Words for an example that takes an unknown number of them.
@@ -32,17 +33,41 @@ class Noises:
         noise, each = self._draw(first, stop), recipe.hydrophones
         band = {name: labels[name][rows].repeat(each) for name in ("center_hz", "bandwidth_hz")}
         snr_db: Floats = labels["snr_db"][rows]
+        heard = noise
+        if recipe.burst_s:
+            during = self.during_bursts(first, stop)
+            clean, heard = clean * during, noise * during
         if each > 1 or recipe.source_level_db:
             # An array's SNR is that of its summed powers, and one factor scales all of its noise.
-            own = in_band_snr(clean, noise, sample_rate_hz=recipe.sample_rate_hz, **band)
+            own = in_band_snr(clean, heard, sample_rate_hz=recipe.sample_rate_hz, **band)
             own, power = own.reshape(-1, each), mean_power(clean).reshape(-1, each)
             whole = power.sum(axis=1) / (power / own).sum(axis=1)
             if recipe.source_level_db:
                 # Baseband of unit power stands for half a unit of mean square pressure.
                 snr_db[:] = labels["source_level_db"][rows] + 10 * np.log10(2 * whole)
             snr_db = (snr_db[:, None] + 10 * np.log10(own / whole[:, None])).ravel()
-        scale_noise(noise, clean, snr_db=snr_db, sample_rate_hz=recipe.sample_rate_hz, **band)
+        before = mean_power(heard) if recipe.burst_s else None
+        scale_noise(heard, clean, snr_db=snr_db, sample_rate_hz=recipe.sample_rate_hz, **band)
+        if before is not None:
+            scale_rows(noise, np.sqrt(mean_power(heard) / before))
         return noise
+
+    def during_bursts(
+        self, first: int, stop: int, margin_s: Floats | float = 0.0
+    ) -> NDArray[np.bool_]:
+        """Tell, for each hydrophone of some examples, which samples lie in or near the burst."""
+        recipe = self._source.recipe
+        begin, end = (
+            np.ceil((self._labels[name][first:stop] + margin) * recipe.sample_rate_hz)
+            .astype(np.int32)
+            .repeat(recipe.hydrophones)[:, None]
+            for name, margin in [
+                ("burst_start_s", -margin_s),
+                ("burst_end_s", margin_s),
+            ]
+        )
+        sample = np.arange(recipe.samples, dtype=np.int32)
+        return np.asarray((sample >= begin) & (sample < end))
 
     def _draw(self, first: int, stop: int) -> Samples:
         streams, recipe = self._source.streams, self._source.recipe
@@ -61,7 +86,11 @@ class Noises:
                 parts += [self._recorded(row) for row in rows]
             elif kind in OCEAN_NOISES:
                 parts += [self._ocean(row) for row in rows]
-            else:  # An infinite SNR scales this to nothing.
+            elif kind == "clutter":
+                parts += [self._clutter(row) for row in rows]
+            elif recipe.burst_s:  # An infinite SNR scales these to nothing.
+                parts.append(synthetic.white_noise(np.random.default_rng(0), shape))
+            else:
                 parts.append(np.eye(1, samples, dtype=np.complex64).repeat(shape[0], axis=0))
         return stacked(parts)
 
@@ -72,6 +101,29 @@ class Noises:
         draws = [pool.draw(rng, recipe.samples) for _ in range(recipe.hydrophones)]
         self._recordings[row] = ";".join(name for _, names in draws for name in names)
         return np.stack([frame for frame, _ in draws])
+
+    def _clutter(self, row: int) -> Samples:
+        from uwasim.noise.clutter import clutter_noise
+
+        recipe, labels = self._source.recipe, self._labels
+        rng = self._source.streams.at("clutter", self._start + row, _OWN_STREAM)
+        during = slice(None)
+        if recipe.burst_s:
+            times_s = labels["burst_start_s"][row], labels["burst_end_s"][row]
+            during = slice(*(int(time_s * recipe.sample_rate_hz) for time_s in times_s))
+        return np.stack(
+            [
+                clutter_noise(
+                    rng,
+                    recipe.samples,
+                    center_cycles=labels["center_hz"][row] / recipe.sample_rate_hz,
+                    width_cycles=labels["bandwidth_hz"][row] / recipe.sample_rate_hz,
+                    during=during,
+                    prominent=labels["modulation"][row] == NOISE_CLASS,
+                )
+                for _ in range(recipe.hydrophones)
+            ]
+        )
 
     def _ocean(self, row: int) -> Samples:
         from uwasim.noise.ocean import OceanNoise, Ship

@@ -80,6 +80,10 @@ class Replay:
         self.sent_samples: Integers = np.full(count, channel.sent_samples)
         self.sent_start_s: Floats = np.full(count, -channel.lead / source.recipe.sample_rate_hz)
 
+    def sent_at(self, time_s: Floats) -> Floats:
+        heard = (time_s - self.sent_start_s) * self._recipe.sample_rate_hz
+        return heard / self._channel.response.stretch
+
     def apply(self, inputs: Samples, input_runs: Integers, *, first: int = 0) -> Samples:
         recipe, channel, heard = self._recipe, self._channel, []
         ours: dict[str, Any] = {

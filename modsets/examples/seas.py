@@ -99,6 +99,12 @@ def trace_examples(recipe: Recipe, cast: SoundSpeed | None, drawn: Labels) -> Pa
     paths = trace_scenes(
         scenes, frequency_hz=recipe.carrier_hz, dynamic_range_db=recipe.dynamic_range_db
     )
+    if "echo_loss_db" in labels:
+        size = np.abs(paths.gain)
+        strongest = np.zeros(paths.receivers)
+        np.maximum.at(strongest, paths.receiver, size)
+        loss_db = labels["echo_loss_db"][paths.receiver] * (size < strongest[paths.receiver])
+        paths = replace(paths, gain=paths.gain * 10 ** (-loss_db / 20))
     if recipe.doppler == "per-path":
         return paths
     surface_mps = speed_mps[:, 0]

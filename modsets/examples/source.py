@@ -11,9 +11,16 @@ from modsets.examples.splits import split_noise
 from modsets.examples.streams import Streams
 from modsets.recipes.files import load_recipe
 from modsets.recipes.recipe import Recipe
-from modsets.recipes.values import CHANNEL_KINDS, NOISE_KINDS, OCEAN_NOISES, PROFILE_KINDS
+from modsets.recipes.values import (
+    CHANNEL_KINDS,
+    NOISE_CLASS,
+    NOISE_KINDS,
+    OCEAN_NOISES,
+    PROFILE_KINDS,
+)
 from uwasim.formats.cast import read_cast
 from uwasim.noise.recorded import RecordedNoise
+from uwasim.waveforms.modulation import FAMILIES
 
 if TYPE_CHECKING:
     from modsets.examples.synthesis import Batch
@@ -27,7 +34,7 @@ class Source:
             raise ValueError(f"the seed must be a whole number from 0 to 2**63 - 1, got {seed}")
         self.seed = int(seed)
         self.notes: list[str] = []
-        for kind in set(recipe.noise) & set(OCEAN_NOISES):
+        for kind in set(recipe.noise) & {*OCEAN_NOISES, "clutter"}:
             if Path(kind).exists():
                 raise ValueError(
                     f"{kind} is both a kind of noise and a path here; write ./{kind} for the "
@@ -71,6 +78,16 @@ class Source:
 
             self.measured = MeasuredChannel(recipe)
 
+        self.own = None
+        # Frames of noise alone take every step that the others do, and then lose their signal.
+        self.families = FAMILIES | {NOISE_CLASS: FAMILIES["bpsk"]}
+        if recipe.own_waveforms:
+            from modsets.examples.own import OwnWaveforms
+
+            self.own = OwnWaveforms(recipe)
+            self.families |= self.own.families
+            self.notes += self.own.notes
+
         self.recorded: dict[int, RecordedNoise] = {}
         if recipe.noise_path is not None:
             noise = RecordedNoise.read(
@@ -105,6 +122,8 @@ class Source:
         if self.measured:
             with Path(self.recipe.channel).open("rb") as file:
                 attributes["channel_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+        if self.own:
+            attributes["waveforms_sha256"] = self.own.digests
         if self.recorded:
             digest = hashlib.sha256()
             for pool in self.recorded.values():

@@ -21,6 +21,7 @@ _EMITTER_LAYOUT_KEYS = ("emitters", "unlabelled")
 def layout_of(recipe: Mapping[str, Any]) -> list[Any]:
     """Return those of a recipe's settings that, with the seed, choose its streams."""
     keys = _LAYOUT_KEYS + (_EMITTER_LAYOUT_KEYS if recipe.get("emitters") else ())
+    keys += ("noise_turns",) * (recipe.get("noise_turns", 1) > 1)
     return [recipe.get(key) for key in keys]
 
 

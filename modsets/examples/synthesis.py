@@ -3,18 +3,14 @@
 import numpy as np
 
 from modsets.examples.crossing import crossing
-from modsets.examples.labels import Labels, draw_labels, keying_columns, without_unsent_signals
+from modsets.examples.labels import Labels, draw_labels, without_unsent_signals
 from modsets.examples.noises import Noises, stacked
+from modsets.examples.senders import Senders
 from modsets.examples.source import Source
-from modsets.examples.streams import payload_bytes
-from modsets.examples.transmitters import Transmitters
 from modsets.recipes.values import NOISE_CLASS
-from uwasim.arrays import Samples, require_between
+from uwasim.arrays import Samples
 from uwasim.noise.adding import scale_rows
 from uwasim.noise.snr import mean_power
-from uwasim.waveforms.modulation import Modulator, pulse_span_symbols
-
-MAX_SENT_SAMPLES = 1 << 22  # A frame and its echoes; also what is modulated at once.
 
 
 class Batch:
@@ -27,49 +23,43 @@ class Batch:
     def __init__(self, source: Source, start: int, stop: int) -> None:
         self._source = source
         recipe = source.recipe
-        labels = self._labels = draw_labels(recipe, source.streams, start, stop)
+        labels = self._labels = draw_labels(source, start, stop)
         self._sea = crossing(source, labels, start)
-        sent_samples, tuning_hz = self._sea.sent_samples, labels["offset_hz"]
-        carrier = {
-            "offset_cycles": tuning_hz / recipe.sample_rate_hz,
-            "phase_cycles": labels["phase_deg"] / 360,
-        }
-        self._transmitters = Transmitters(source, start, labels) if recipe.emitters else None
-        if self._transmitters:
-            sent_samples = self._transmitters.samples_needed(sent_samples)
-            tuning_hz = tuning_hz + self._transmitters.carrier_error_hz
-            carrier = dict.fromkeys(carrier, np.zeros(1))  # The emitter's oscillator gives both.
-        longest = int(sent_samples.max())
-        require_between(1, MAX_SENT_SAMPLES, **{"a frame with its echoes, in samples,": longest})
-        self._rows_at_once = MAX_SENT_SAMPLES // longest
-        keying = keying_columns(labels)
-        # The signal is steady once the first pulses have fully risen.
-        risen_symbols = pulse_span_symbols(is_fsk=keying["is_fsk"], shape=keying["shape"])
-        self._modulator = Modulator(
-            **keying,
-            **carrier,
-            symbols_per_sample=labels["symbol_rate_hz"] / recipe.sample_rate_hz,
-            start_symbols=labels["timing_symbols"] + risen_symbols,
-            samples=sent_samples,
+        self._senders = Senders(
+            source,
+            start,
+            labels,
+            sent_samples=self._sea.sent_samples,
+            sent_start_s=self._sea.sent_start_s,
+            sent_at=self._sea.sent_at,
         )
+        if recipe.burst_s:
+            for name in "burst_start_s", "burst_end_s":
+                labels[name] = np.clip(labels[name], 0, recipe.duration_s)
         labels |= self._sea.labels
-        doppler = labels.get("doppler", 0)
+        doppler, tuning_hz = labels.get("doppler", 0), self._senders.tuning_hz
         labels["center_hz"] = tuning_hz + doppler * (recipe.carrier_hz + tuning_hz)
         self._noises = Noises(source, start, labels)
 
     def labels(self) -> Labels:
         """Return the label columns. They are whole once every frame has been made."""
-        return without_unsent_signals(self._labels) | self._noises.labels()
+        own = self._source.own.families if self._source.own else ()
+        return without_unsent_signals(self._labels, own) | self._noises.labels()
 
     def frames(self, first: int, stop: int, *, keep_clean: bool) -> list[Samples]:
         """Return some rows of the batch as `iq`, and then as `iq_clean` if that is kept."""
+        step = self._senders.rows_at_once
         clean = stacked(
             [
-                self._received(row, min(row + self._rows_at_once, stop))
-                for row in range(first, stop, self._rows_at_once)
+                self._sea.apply(*self._senders.send(row, min(row + step, stop)), first=row)
+                for row in range(first, stop, step)
             ]
         )
         noisy = self._noises.for_signals(clean, first, stop)
+        if self._source.recipe.trim_s:
+            kept = self._noises.during_bursts(first, stop, self._labels["trim_s"][first:stop])
+            clean *= kept
+            noisy *= kept
         clean, noisy = (rows.reshape(stop - first, -1) for rows in (clean, noisy))
         clean[self._labels["modulation"][first:stop] == NOISE_CLASS] = 0
         noisy += clean
@@ -78,11 +68,3 @@ class Batch:
         for array in arrays:
             scale_rows(array, scale)
         return [array.reshape(-1, *self._source.frame_shape) for array in arrays]
-
-    def _received(self, first: int, stop: int) -> Samples:
-        needed = int(self._modulator.symbols_needed[first:stop].max())
-        symbols = payload_bytes(self._labels["payload_seed"][first:stop], needed)
-        sent = self._modulator.apply(symbols, first=first)
-        if self._transmitters:
-            sent = self._transmitters.apply(*sent, first=first, start_s=self._sea.sent_start_s)
-        return self._sea.apply(*sent, first=first)

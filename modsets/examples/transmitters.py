@@ -38,12 +38,12 @@ class Transmitters:
                 carrier[own], clock[own]
             )
         memory_s = max(device.memory_s for device in source.fleet.values())
-        self._lead = math.ceil(memory_s * source.recipe.sample_rate_hz) + GUARD_SAMPLES
+        self.lead = math.ceil(memory_s * source.recipe.sample_rate_hz) + GUARD_SAMPLES
 
     def samples_needed(self, sent_samples: Integers) -> Integers:
         """Return how much to modulate, so that the ends, which are not steady, can be dropped."""
         reclocked = 1 + _MAX_CLOCK_ERROR * (self.clock_error_ppm != 0)
-        needed = (self._lead + sent_samples + GUARD_SAMPLES) * reclocked
+        needed = (self.lead + sent_samples + GUARD_SAMPLES) * reclocked
         return np.asarray(np.ceil(needed / _LENGTH_STEP) * _LENGTH_STEP, np.int64)
 
     def apply(
@@ -64,7 +64,7 @@ class Transmitters:
             driven = np.stack(parts)
             driven *= 10 ** (labels["drive_db"][rows, None].astype(np.float32) / 20)
             captures = Captures(
-                start_s=start_s[rows] - self._lead / recipe.sample_rate_hz,
+                start_s=start_s[rows] - self.lead / recipe.sample_rate_hz,
                 # The oscillator tunes the band, so leakage and images stay at its centre.
                 carrier_offset_hz=labels["offset_hz"][rows] + self.carrier_error_hz[rows],
                 phase_cycles=labels["phase_deg"][rows] / 360,
@@ -80,4 +80,4 @@ class Transmitters:
             )
             for part, row in zip(parts, sent, strict=True):
                 part[:] = row
-        return samples, runs + np.array([self._lead, 0])
+        return samples, runs + np.array([self.lead, 0])

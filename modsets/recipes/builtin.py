@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from modsets.recipes.recipe import Recipe
 from modsets.recipes.values import NOISE_CLASS, OCEAN_NOISES
-from uwasim.waveforms.modulation import MODULATIONS
+from uwasim.waveforms.modulation import MODULATIONS, WAVEFORMS
 
 
 class BuiltIn(NamedTuple):
@@ -46,6 +46,48 @@ _EMITTERS = Recipe(
     bandwidth_hz=(675, 675),
     roll_off=(0.35, 0.35),
     channel="none",
+)
+
+_SURVEY = replace(
+    _SHALLOW_SEA,
+    name="survey",
+    modulations=(
+        *(name for name in WAVEFORMS if name not in ("64qam", "dsss", "ping")),
+        "narrow_4fsk",
+        "tone",
+        "unknown",
+        NOISE_CLASS,
+    ),
+    own_waveforms=tuple(
+        f"modsets.recipes.strangers:{name}" for name in ("narrow_4fsk", "tone", "unknown")
+    ),
+    snr_db=(-4, -3, -2, -1, 0, 1, 2, 3, 5, 7, 10, 14, 19, 25),
+    per_class=360,
+    noise_turns=8,
+    split_shares=(22, 1, 1),
+    offset_hz=(-120, 120),
+    bandwidth_hz=(1150, 2850),
+    roll_off=(0.1, 1),
+    fsk_index=(0.3, 0.5, 0.7, 1, 1.2, 1.5, 2, 4),
+    gaussian_bt=(0.25, 1),
+    subcarriers=(16, 32, 48, 64, 128, 256, 512, 1024),
+    guard_fraction=(0.0625, 0.125, 0.2, 0.25, 0.5),
+    pilot_spacing=(0, 4, 8, 32),
+    time_bandwidth=(15, 3000),
+    duty_cycle=(0.1, 1),
+    taper=(0, 0.7),
+    drift_hz_per_s=(-100, -25, -5, -1, 0, 0, 0, 0, 1, 5, 25, 100),
+    burst_s=(0.07, 8),
+    pause_fraction=(0,) * 15 + (0.2, 0.5, 0.6),
+    slot_s=(0.04, 0.4),
+    trim_s=(0, 0.1),
+    water_depth_m=(5, 80),
+    range_m=(20, 1500),
+    profile="constant",
+    closing_acceleration_mps2=(-0.1, 0.1),
+    dynamic_range_db=20,
+    echo_loss_db=(0, 0, 6, 15, 40),
+    noise=("clutter",),
 )
 
 RECIPES = {
@@ -100,6 +142,31 @@ RECIPES = {
                 noise=("white", "impulsive"),
             ),
         ),
+        BuiltIn(
+            "All 19 waveforms in the harbour",
+            Recipe(
+                name="all-waveforms",
+                modulations=WAVEFORMS,
+                snr_db=(-6, 0, 6, 12, 18),
+                samples=16_384,
+                roll_off=(0.25, 1),
+            ),
+        ),
+        BuiltIn(
+            "JANUS's own band and chips, and noise alone, in the shallow sea",
+            replace(
+                _SHALLOW_SEA,
+                name="janus",
+                modulations=("fh-fsk", NOISE_CLASS),
+                samples=8192,
+                sample_rate_hz=6400,
+                carrier_hz=11_520,
+                offset_hz=(0, 0),
+                bandwidth_hz=(4160, 4160),
+                burst_s=(1.1, 1.1),
+            ),
+        ),
+        BuiltIn("Bursts of all kinds among clutter, cut out as `uwasim scan` does", _SURVEY),
         BuiltIn("Eight transmitters of one model sending QPSK, with no channel", _EMITTERS),
         BuiltIn(
             "The same transmitters without their filters' ripple",

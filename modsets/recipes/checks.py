@@ -1,13 +1,16 @@
 """The checks on settings that concern several at once."""
 
 import math
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from modsets.recipes.own import class_name
 from modsets.recipes.values import NOISE_CLASS, NOISE_KINDS, OCEAN_NOISES
 from uwasim.arrays import require_between, require_positive
 from uwasim.baseband import require_band_fits
 from uwasim.ocean.environment import MAX_CLOSING_SPEED_MPS
 from uwasim.ocean.sound_speed import MACKENZIE_LIMITS
+from uwasim.waveforms.modulation import WAVEFORMS, require_counts
 
 if TYPE_CHECKING:
     from modsets.recipes.recipe import Recipe
@@ -21,6 +24,7 @@ _MAX_FRAME_VALUES = 2**23
 def check_recipe(recipe: "Recipe") -> None:
     _check_classes(recipe)
     _check_band(recipe)
+    _check_signals(recipe)
     if recipe.channel == "rays":
         _check_depths(recipe)
         _check_water(recipe)
@@ -32,6 +36,13 @@ def check_recipe(recipe: "Recipe") -> None:
 
 
 def _check_classes(recipe: "Recipe") -> None:
+    known = [*WAVEFORMS, NOISE_CLASS, *map(class_name, recipe.own_waveforms)]
+    for name in recipe.modulations:
+        if name not in known:
+            raise ValueError(
+                f"modulations: unknown modulation {name!r}; choose from {', '.join(known)}, "
+                "or give your own as file.py:function or folder/"
+            )
     if (
         sum(x is not None for x in (recipe.snr_db, recipe.snr_range_db, recipe.source_level_db))
         != 1
@@ -57,7 +68,7 @@ def _check_classes(recipe: "Recipe") -> None:
 
 def _check_band(recipe: "Recipe") -> None:
     require_positive(bandwidth_hz=recipe.bandwidth_hz[0])
-    duration_s = recipe.samples / recipe.sample_rate_hz
+    duration_s = recipe.duration_s
     slowest, fastest = (
         speed + extreme(0, acceleration * duration_s)
         for speed, acceleration, extreme in zip(
@@ -89,6 +100,47 @@ def _check_band(recipe: "Recipe") -> None:
         raise ValueError(
             f"{recipe.samples} samples are too few for a band of {recipe.bandwidth_hz[0]:g} Hz"
         )
+
+
+def _check_signals(recipe: "Recipe") -> None:
+    for chips, subcarriers, pilot_spacing in zip_longest(
+        recipe.chips, recipe.subcarriers, recipe.pilot_spacing
+    ):
+        require_counts(
+            chips=recipe.chips[0] if chips is None else chips,
+            subcarriers=recipe.subcarriers[0] if subcarriers is None else subcarriers,
+            pilot_spacing=pilot_spacing or 0,
+        )
+    heard_s = recipe.duration_s
+    if recipe.burst_s and recipe.burst_start_s and recipe.burst_start_s[0] < 0:
+        heard_s = min(heard_s, recipe.burst_s[0] + recipe.burst_start_s[0])
+    if "zp-ofdm" in recipe.modulations:
+        silence_s = (
+            (max(recipe.subcarriers) + 2) * max(recipe.guard_fraction) / recipe.bandwidth_hz[0]
+        )
+        if silence_s > 0.9 * heard_s > 0:
+            raise ValueError(
+                f"zp-ofdm's guard of up to {silence_s:.3g} s could leave a frame silent; "
+                "raise samples or lower subcarriers"
+            )
+    if not recipe.burst_s:
+        if recipe.burst_start_s or recipe.trim_s or any(recipe.pause_fraction):
+            raise ValueError("burst_start_s, pause_fraction and trim_s need burst_s")
+        return
+    if max(recipe.pause_fraction, default=0) * recipe.slot_s[1] > 0.9 * heard_s > 0:
+        raise ValueError("a pause could leave a frame silent; lower slot_s")
+    least_s = _MIN_BINS_IN_BAND / recipe.bandwidth_hz[0]
+    if recipe.burst_s[0] < least_s:
+        raise ValueError(
+            f"a burst in a band of {recipe.bandwidth_hz[0]:g} Hz lasts {least_s:.3g} s or more, "
+            f"and burst_s is {recipe.burst_s[0]:g}"
+        )
+    for start_s in recipe.burst_start_s or ():
+        if not least_s - recipe.burst_s[0] <= start_s <= recipe.duration_s - least_s:
+            raise ValueError(
+                f"a burst of {recipe.burst_s[0]:g} s from {start_s:g} s would miss the frame, "
+                f"which lasts {recipe.duration_s:g} s"
+            )
 
 
 def _check_depths(recipe: "Recipe") -> None:

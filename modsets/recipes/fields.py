@@ -12,6 +12,8 @@ CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 SECTIONS = (
     "Dataset",
     "Signal",
+    "Waveforms",
+    "Bursts",
     "Geometry",
     "Water",
     "Seabed",

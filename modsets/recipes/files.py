@@ -11,10 +11,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from modsets.recipes import own
 from modsets.recipes.builtin import RECIPES
 from modsets.recipes.fields import SECTIONS
 from modsets.recipes.recipe import Recipe
-from modsets.recipes.values import CHANNEL_KINDS, NOISE_KINDS, PROFILE_KINDS, lower_case
+from modsets.recipes.values import CHANNEL_KINDS, NOISE_KINDS, PROFILE_KINDS, listed, lower_case
 from uwasim.ocean.seabed import Seabed
 
 RecipeSource = Recipe | str | PathLike[str]
@@ -51,7 +52,7 @@ def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
     else:
         raise ValueError(f"{source} is neither a file nor a built-in recipe ({', '.join(RECIPES)})")
     try:
-        return Recipe(**values | _changes(settings))
+        return Recipe(**_changed(values, _changes(settings)))
     except ValidationError as error:
         raise ValueError(_one_line(error)) from None
 
@@ -123,7 +124,40 @@ def _read(path: Path) -> dict[str, Any]:
     changes |= {
         key: beside_recipe(changes[key]) for key in changes.keys() & {"profile", "noise", "channel"}
     }
-    return asdict(RECIPES[lower_case(base)].recipe) | {"name": path.stem} | changes
+    values = asdict(RECIPES[lower_case(base)].recipe) | {"name": path.stem}
+    return _changed(values, changes, path.parent)
+
+
+def _changed(
+    values: dict[str, Any], changes: dict[str, Any], folder: Path | None = None
+) -> dict[str, Any]:
+    """Apply changes. Own waveforms may stand among the classes; listed apart, they join them."""
+
+    def reference(entry: Any) -> str:
+        written = own.reference_to(entry)
+        return own.beside(folder, written) if folder else written
+
+    if not changes.keys() & {"modulations", "own_waveforms"}:
+        return values | changes
+    references = list(values["own_waveforms"])
+    if "own_waveforms" in changes:
+        references = [reference(entry) for entry in listed(changes["own_waveforms"])]
+    known = {own.class_name(written): written for written in references}
+    if len(known) < len(references):
+        return values | changes  # The recipe names the clash.
+    entries = changes.get("modulations")
+    if entries is None:
+        dropped = set(map(own.class_name, values["own_waveforms"])) - known.keys()
+        entries = [name for name in values["modulations"] if name not in dropped]
+        entries += [name for name in known if name not in entries]
+    names = []
+    for entry in listed(entries):
+        if own.is_own(entry) and entry not in known:
+            written = reference(entry)
+            entry = own.class_name(written)
+            known[entry] = written
+        names.append(entry)
+    return values | changes | {"modulations": names, "own_waveforms": list(known.values())}
 
 
 def check_settings(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -9,9 +9,10 @@ from pydantic.dataclasses import dataclass
 
 from modsets.recipes.checks import check_recipe
 from modsets.recipes.fields import CHECKED, setting
-from modsets.recipes.surroundings import SurroundingSettings
+from modsets.recipes.signals import SignalSettings
 from modsets.recipes.values import (
     CHANNEL_KINDS,
+    NOISE_CLASS,
     NOISE_KINDS,
     PROFILE_KINDS,
     Channel,
@@ -36,7 +37,7 @@ _RAREST_DEVIATIONS = 7
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, config=CHECKED)
-class Recipe(SurroundingSettings):
+class Recipe(SignalSettings):
     """Everything that decides a dataset but its seed. The defaults are the `harbour` recipe.
 
     `recipe_toml` explains each field. A pair is a range to draw from, and one number fixes it.
@@ -52,6 +53,7 @@ class Recipe(SurroundingSettings):
     snr_range_db: Span | None = setting(None, "Or a range, which counts as one SNR.", SNR_LIMITS_DB)
     source_level_db: Span | None = setting(None, "Or levels re 1 uPa at 1 m.", (0, 300))
     per_class: int = setting(100, "Examples of each class at each SNR.", (1, MAX_EXAMPLES))
+    noise_turns: int = setting(1, 'The class "noise" gets so many times per_class.', (1, 1000))
     split_shares: Numbers = setting((7.0, 1.0, 2.0), "Train, validation and test.", (0, math.inf))
 
     samples: int = setting(32_768, "Length of a frame.", (16, 2**20), section="Signal")
@@ -109,10 +111,13 @@ class Recipe(SurroundingSettings):
     dynamic_range_db: float = setting(
         30.0, "Paths this far below the strongest are kept.", (0.1, 100)
     )
+    echo_loss_db: Numbers = setting(
+        (0.0,), "A list; taken from all paths but the strongest.", (0, 200)
+    )
 
     noise: Noises = setting(
         ("white",),
-        "To draw from: white, impulsive, ocean, rain, shrimp, ship, none, a path.",
+        "To draw from: white, impulsive, ocean, rain, shrimp, ship, clutter, none, a path.",
         section="Noise",
     )
     impulsive_alpha: Span = setting(
@@ -136,9 +141,19 @@ class Recipe(SurroundingSettings):
         return self.unlabelled + math.prod(self.cells) * self.per_class
 
     @property
+    def duration_s(self) -> float:
+        return self.samples / self.sample_rate_hz
+
+    @property
+    def turns(self) -> tuple[str, ...]:
+        """The classes in the order in which they take turns."""
+        more = (self.noise_turns - 1) * (NOISE_CLASS in self.modulations)
+        return self.modulations + (NOISE_CLASS,) * more
+
+    @property
     def cells(self) -> tuple[int, int, int]:
         """How many modulations, SNRs and emitters take turns along a store."""
-        return len(self.modulations), len(self.snr_db or [0]), len(self.emitters or [0])
+        return len(self.turns), len(self.snr_db or [0]), len(self.emitters or [0])
 
     @property
     def fleet(self) -> dict[int, Emitter]:
@@ -160,7 +175,9 @@ class Recipe(SurroundingSettings):
     @property
     def sent_band_hz(self) -> tuple[float, float]:
         """The offsets from the carrier between which every example is sent."""
-        reach_hz = self.bandwidth_hz[1] / 2
+        reach_hz = (
+            self.bandwidth_hz[1] + max(map(abs, self.drift_hz_per_s), default=0) * self.duration_s
+        ) / 2
         if self.emitters:
             reach_hz += _RAREST_DEVIATIONS * (self.carrier_spread_hz + self.carrier_drift_hz)
         return self.offset_hz[0] - reach_hz, self.offset_hz[1] + reach_hz

@@ -8,17 +8,17 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 from uwasim.arrays import require_between
-from uwasim.waveforms.modulation import modulation_name
+from uwasim.waveforms.modulation import known_name
 
 MAX_GRID_POINTS = 10_000
 NOISE_CLASS = "noise"
 OCEAN_NOISES = ("ocean", "rain", "shrimp", "ship")
-NOISE_KINDS = ("white", "impulsive", *OCEAN_NOISES, "none")
+NOISE_KINDS = ("white", "impulsive", *OCEAN_NOISES, "clutter", "none")
 CHANNEL_KINDS = ("rays", "none")
 PROFILE_KINDS = ("constant", "thermocline")
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     """Read a list, one value, or text with commas."""
     if isinstance(value, str):
         return [part.strip() for part in value.split(",")]
@@ -27,7 +27,7 @@ def _listed(value: Any) -> list[Any]:
 
 def _two_ends(value: Any) -> list[Any]:
     # Commas are not accepted here: "1,500" could be one number or two.
-    ends = value.split(":") if isinstance(value, str) else _listed(value)
+    ends = value.split(":") if isinstance(value, str) else listed(value)
     if len(ends) not in (1, 2):
         raise ValueError(f"expected one number or [low, high], got {value!r}")
     return [ends[0], ends[-1]]
@@ -42,10 +42,10 @@ def _ordered(ends: tuple[float, float]) -> tuple[float, float]:
 def _grid(value: Any) -> list[Any]:
     """Read START:STOP:STEP, with the stop included, or a list."""
     if not isinstance(value, str):
-        return _listed(value)
+        return listed(value)
     text = value.replace("\N{MINUS SIGN}", "-")
     if ":" not in text:
-        return _listed(text)
+        return listed(text)
     try:
         start, stop, step = (Decimal(part) for part in text.split(":"))
     except (InvalidOperation, ValueError):
@@ -90,21 +90,19 @@ def _kind_or_path(value: Any, kinds: tuple[str, ...]) -> Any:
 
 
 def _noises(value: Any) -> list[Any]:
-    parts = _listed(value)
+    parts = listed(value)
     if isinstance(value, str) and not any(lower_case(part) in NOISE_KINDS for part in parts):
         parts = [value]  # A path may hold commas.
     return [_kind_or_path(part, NOISE_KINDS) for part in parts]
 
 
 def _modulation_names(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(
-        NOISE_CLASS if lower_case(name) == NOISE_CLASS else modulation_name(name) for name in names
-    )
+    return tuple(known_name(name) or lower_case(name) for name in names)
 
 
 def _devices(value: Any) -> list[Any]:
     """Read a count of devices, or a list of their numbers."""
-    numbers = _listed(value)
+    numbers = listed(value)
     if isinstance(value, int) or (isinstance(value, str) and value.strip().isdigit()):
         require_between(0, MAX_GRID_POINTS, **{"the count": int(value)})
         return list(range(int(value)))
@@ -114,11 +112,11 @@ def _devices(value: Any) -> list[Any]:
 Span = Annotated[tuple[float, float], BeforeValidator(_two_ends), AfterValidator(_ordered)]
 """Each example draws uniformly between the ends."""
 
-Numbers = Annotated[tuple[float, ...], BeforeValidator(_listed)]
+Numbers = Annotated[tuple[float, ...], BeforeValidator(listed)]
 Grid = Annotated[tuple[float, ...], BeforeValidator(_grid), AfterValidator(_distinct)]
 Modulations = Annotated[
     tuple[str, ...],
-    BeforeValidator(_listed),
+    BeforeValidator(listed),
     AfterValidator(_modulation_names),
     AfterValidator(_distinct),
 ]

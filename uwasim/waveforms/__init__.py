@@ -1,1 +1,1 @@
-"""Digital modulations at complex baseband."""
+"""Waveforms at complex baseband."""

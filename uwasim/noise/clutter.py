@@ -1,0 +1,187 @@
+"""Noise that looks like a signal: humps, swells, whistles, clicks and the lines of machinery.
+
+It is for teaching detectors what to ignore. Its ranges are wider than any one sea's, and it has no
+physical level. Frequencies are in cycles a sample, and times in samples.
+"""
+
+import numpy as np
+import scipy.fft
+
+from uwasim.arrays import Floats, Samples
+from uwasim.noise.synthetic import white_noise
+from uwasim.streaming.conversion import phasors
+
+_BINS = 128
+
+
+def clutter_noise(
+    rng: np.random.Generator,
+    samples: int,
+    *,
+    center_cycles: float,
+    width_cycles: float,
+    during: slice,
+    prominent: bool,
+) -> Samples:
+    """Return coloured, changing, impulsive noise with some events in it.
+
+    Parameters
+    ----------
+    center_cycles, width_cycles, during
+        Where and when a signal is, or would be.
+    prominent
+        Put an event there that a detector of energy would take for a signal.
+
+    Examples
+    --------
+    >>> place = dict(center_cycles=0.0, width_cycles=0.3, during=slice(0, 512))
+    >>> clutter_noise(np.random.default_rng(0), 512, **place, prominent=True).shape
+    (512,)
+    """
+    noise = white_noise(rng, samples)
+    if rng.random() < 0.4:
+        noise *= 10 ** (wander(rng, samples, rng.uniform(2, 12)) * rng.uniform(0, 3) / 20)
+    if rng.random() < 0.45:
+        noise += _snaps(rng, samples)
+    for _ in range(rng.geometric(0.55) - 1):
+        event = _EVENTS[rng.choice(len(_EVENTS), p=[0.15, 0.55, 0.15, 0.15])]
+        begin = int(rng.integers(samples - samples // 16) * rng.integers(2))
+        count = int(rng.integers(samples // 16, samples - begin)) + 1
+        place = rng.uniform(-0.5, 0.5)
+        made = event(rng, count, place, log_uniform(rng, 0.03, 0.6))
+        apart = abs(place - center_cycles) > 0.6 * width_cycles
+        noise[begin : begin + count] += _at_level(made, rng.triangular(-18, -10, 12 + 8 * apart))
+    if prominent and rng.random() < 0.9:
+        part = noise[during]
+        event = _EVENTS[rng.choice(len(_EVENTS), p=[0.42, 0.28, 0.12, 0.18])]
+        made = event(rng, part.size, center_cycles, width_cycles * rng.uniform(0.5, 1))
+        part += _at_level(made, rng.triangular(-12, -6, 28))
+    return _filtered(noise, _colour_db(rng, center_cycles, width_cycles))
+
+
+def wander(rng: np.random.Generator, count: int, turns: float) -> Floats:
+    """Return a smooth random curve of about unit variance, with about so many turns."""
+    knots = rng.standard_normal(int(turns) + 6)
+    fine = np.convolve(knots.repeat(8), np.hanning(17) / 7, "valid")
+    return np.interp(np.linspace(0, 8 * turns, count), np.arange(fine.size), fine)
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def _at_level(event: Samples, level_db: float) -> Samples:
+    power = np.vdot(event, event).real / event.size
+    return np.asarray(event * np.float32(10 ** (level_db / 20) / np.sqrt(power + 1e-20)))
+
+
+def _filtered(samples: Samples, gain_db: Floats) -> Samples:
+    size = scipy.fft.next_fast_len(samples.size)
+    gain = np.interp(np.fft.fftfreq(size), np.linspace(-0.5, 0.5, _BINS), 10 ** (gain_db / 20))
+    spectrum = scipy.fft.fft(samples, size) * gain.astype(np.float32)
+    return np.asarray(scipy.fft.ifft(spectrum)[: samples.size], np.complex64)
+
+
+def _colour_db(rng: np.random.Generator, center: float, width: float) -> Floats:
+    """A slope, bumps, and the edges of a recorder's filters."""
+    cycles = np.linspace(-0.5, 0.5, _BINS)
+    gain_db: Floats = cycles * rng.laplace(0, 8) + wander(rng, _BINS, rng.uniform(2, 12)) * (
+        rng.exponential(0.8)
+    )
+    for side in -1, 1:
+        if rng.random() < 0.25:
+            beyond = side * (cycles - center) - width * rng.uniform(0.35, 1)
+            fall = np.clip(beyond / log_uniform(rng, 0.01, 0.2), 0, 1)
+            gain_db -= rng.uniform(5, 60) * fall
+    return np.asarray(gain_db)
+
+
+def _snaps(rng: np.random.Generator, count: int) -> Samples:
+    snaps = np.zeros(count, np.complex64)
+    many = int(log_uniform(rng, 1, 300) * count / 4096) + 1
+    heights = np.minimum(rng.pareto(1.7, many) + 1, 60) * log_uniform(rng, 1, 6)
+    snaps[rng.integers(count, size=many)] = heights * white_noise(rng, many)
+    return _ringing(rng, snaps, log_uniform(rng, 0.3, 6))
+
+
+def _ringing(rng: np.random.Generator, samples: Samples, decay: float) -> Samples:
+    taps = int(4 * decay) + 1
+    response = white_noise(rng, taps) * np.exp(-np.arange(taps) / decay).astype(np.float32)
+    response[0] = 1
+    size = scipy.fft.next_fast_len(samples.size + taps)
+    spectrum = scipy.fft.fft(samples, size) * scipy.fft.fft(response, size)
+    return np.asarray(scipy.fft.ifft(spectrum)[: samples.size] / np.linalg.norm(response))
+
+
+def _swell(rng: np.random.Generator, count: int) -> Floats:
+    """The envelope of something that nobody switched on and off."""
+    envelope = np.exp(wander(rng, count, log_uniform(rng, 1, 30)) * rng.uniform(0, 0.8))
+    through = (np.arange(count) + 0.5) / count
+    if rng.random() < 0.6:
+        envelope *= np.sin(np.pi * through ** log_uniform(rng, 0.2, 2)) ** rng.uniform(0.5, 3)
+    return np.asarray(envelope)
+
+
+def _hump_db(rng: np.random.Generator, center: float, width: float) -> Floats:
+    away = np.abs(np.linspace(-0.5, 0.5, _BINS) - center) / (width / 2)
+    shape_db = -10 * np.log10(1 + (rng.uniform(1, 1.6) * away) ** log_uniform(rng, 2, 10))
+    return np.asarray(shape_db + wander(rng, _BINS, log_uniform(rng, 4, 60)) * rng.uniform(0, 4))
+
+
+def _hump(rng: np.random.Generator, count: int, center: float, width: float) -> Samples:
+    noise = white_noise(rng, count)
+    if rng.random() < 0.3:
+        noise += _snaps(rng, count)
+    if rng.random() < 0.55:
+        noise *= _swell(rng, count)
+    if rng.random() < 0.15:  # A propeller's beat.
+        beat = np.cos(2 * np.pi * np.arange(count) / log_uniform(rng, 30, 2000))
+        noise *= 1 + rng.uniform(0.1, 0.7) * beat
+    return _filtered(noise, _hump_db(rng, center, width))
+
+
+def _whistles(rng: np.random.Generator, count: int, center: float, width: float) -> Samples:
+    sound = np.zeros(count, np.complex64)
+    for number in range(rng.geometric(0.55)):
+        begin = int(rng.integers(count)) if number else 0
+        size = int(rng.integers(count - begin)) + 1 if number else count
+        contour = wander(rng, size, log_uniform(rng, 0.7, 9))
+        contour = (contour - contour.min()) / (np.ptp(contour) + 1e-9) - 0.5
+        harmonics = int(rng.integers(2, 9)) if rng.random() < 0.3 else 1
+        reach = width * (log_uniform(rng, 0.03, 0.5) if harmonics > 1 else rng.uniform(0.5, 1.8))
+        cycles, swell = np.cumsum(contour) * reach, _swell(rng, size).astype(np.float32)
+        for place in (np.arange(harmonics) + 0.5) / harmonics - 0.5:
+            tone = phasors(cycles * (1 + place) + (center + place * width) * np.arange(size))
+            sound[begin : begin + size] += tone * swell * np.float32(log_uniform(rng, 0.3, 1))
+    if rng.random() < 0.6:
+        sound += rng.uniform(0.2, 1.5) * _ringing(rng, sound, log_uniform(rng, 3, 300))
+    return sound
+
+
+def _clicks(rng: np.random.Generator, count: int, center: float, width: float) -> Samples:
+    gap = log_uniform(rng, 8, 2000)
+    many = int(count / gap) + 2
+    gaps = gap * np.exp(wander(rng, many, 2) * 0.2 + rng.normal(0, rng.uniform(0, 0.3), many))
+    times = (np.cumsum(gaps) - gaps[0] + rng.random() * min(gap, count)).astype(int)
+    times = times[times < count]
+    train = np.zeros(count, np.complex64)
+    train[times] = _swell(rng, times.size) * phasors(rng.random(times.size))
+    train = _ringing(rng, train, log_uniform(rng, 0.3, 30))
+    return _filtered(train, _hump_db(rng, center, width * rng.uniform(1, 2.5)))
+
+
+def _lines(rng: np.random.Generator, count: int, center: float, width: float) -> Samples:
+    many = int(rng.geometric(0.45 if rng.random() < 0.7 else 0.1))
+    places = np.linspace(-0.5, 0.5, many + 2)[1:-1] + rng.normal(0, 0.1, many) * rng.integers(2)
+    sound = np.zeros(count, np.complex64)
+    for place in places:
+        turns = log_uniform(rng, 1, 60)
+        sway = np.cumsum(wander(rng, count, turns)) * width * log_uniform(rng, 1e-4, 0.15)
+        fade = np.exp(wander(rng, count, turns) * rng.uniform(0, 0.6) + rng.normal(0, 0.6))
+        sound += fade.astype(np.float32) * phasors(
+            sway + (center + place * width) * np.arange(count)
+        )
+    return sound
+
+
+_EVENTS = _hump, _whistles, _clicks, _lines
