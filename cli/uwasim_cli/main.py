@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from uwasim_cli import channel, datasets, learning, ocean, recordings
+from uwasim_cli import channel, datasets, learning, ocean, recordings, scanning
 
 _EXTRAS = {
     "train": ("jinja2", "safetensors", "sklearn", "threadpoolctl", "torch"),
@@ -80,5 +80,6 @@ for command in (
     *channel.COMMANDS,
     *recordings.COMMANDS,
     *learning.COMMANDS,
+    *scanning.COMMANDS,
 ):
     main.add_command(command)

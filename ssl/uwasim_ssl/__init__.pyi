@@ -7,6 +7,12 @@ from .prediction import predict as predict
 from .reports.page import write_report as write_report
 from .runs import Run as Run
 from .runs import load_run as load_run
+from .scanning.outputs import plot_scan as plot_scan
+from .scanning.outputs import write_audacity_labels as write_audacity_labels
+from .scanning.outputs import write_sigmf_annotations as write_sigmf_annotations
+from .scanning.retraining import train_scanner as train_scanner
+from .scanning.scanner import Detection as Detection
+from .scanning.scanner import scan as scan
 from .tasks.emitter import train_emitter as train_emitter
 from .tasks.identifying import CollapseError as CollapseError
 from .tasks.modulation import train_detector as train_detector

@@ -6,10 +6,21 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from uwasim.arrays import Integers, Samples, Singles
+from uwasim.compute.jit import kernel
+
+
+@kernel
+def _square_parts(parts: Singles, out: Singles) -> None:
+    for n in range(out.size):
+        out[n] = parts[2 * n] * parts[2 * n] + parts[2 * n + 1] * parts[2 * n + 1]
 
 
 def power(values: Samples) -> Singles:
-    return np.square(values.real) + np.square(values.imag)
+    if values.dtype != np.complex64 or not values.flags.c_contiguous:
+        return np.square(values.real) + np.square(values.imag)
+    out = np.empty(values.shape, np.float32)
+    _square_parts(values.ravel().view(np.float32), out.ravel())
+    return out
 
 
 def line_power(spectrum: Samples) -> Singles:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from uwasim_ssl.frontend.views import RAW
 from uwasim_ssl.models import comparisons, fingerprints, spectral
 from uwasim_ssl.models.resnet import ResNet, resnet50
+from uwasim_ssl.models.surveying import SurveyEncoder
 
 SUPCON, CROSS_ENTROPY = METHODS = "supcon", "cross-entropy"
 BYOL, MOCO, AUGMENTED, PLAIN, UNTRAINED, CLASSICAL = EMITTER_METHODS = (
@@ -37,6 +38,16 @@ class Encoder:
     classical: Callable[[], fingerprints.Classical] | None = None
 
 
+_SURVEY = Encoder(
+    view="survey",
+    build=SurveyEncoder,
+    features=SurveyEncoder.FEATURES,
+    epochs=10,
+    batch_size=128,
+    learning_rate=6e-3,
+    large=False,
+)
+
 DETECTORS = {
     "two-conv": Encoder(
         view="lasting",
@@ -45,7 +56,8 @@ DETECTORS = {
         epochs=15,
         learning_rate=3e-3,
         large=False,
-    )
+    ),
+    "survey": _SURVEY,
 }
 
 CLASSIFIERS = {
@@ -60,6 +72,7 @@ CLASSIFIERS = {
         weight_decay=0.4,
         large=False,
     ),
+    "survey": _SURVEY,
     "resnet50": Encoder(
         view=RAW,
         build=lambda: resnet50(axes=1, inputs=2),

@@ -1,0 +1,101 @@
+"""Commands that find the signals in a recording, and retrain the networks that do so."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+import uwasim_ssl
+from uwasim_cli.learning import train
+from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
+
+_DIGITS = {
+    "start_s": 3,
+    "end_s": 3,
+    "center_hz": 1,
+    "bandwidth_hz": 1,
+    "snr_db": 1,
+    "probability": 3,
+}
+_COLUMNS = ("start_s", "end_s", "center_hz", "bandwidth_hz", "snr_db", "label", "probability")
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--model", type=PATH, metavar="RUN", help="Use the classes of your modulation run.")
+@click.option("--channel", type=int, help="Only this one, counted from 0.  [default: all]")
+@click.option("--sigmf", type=PATH, metavar="OUT.sigmf-meta", help="Write SigMF annotations.")
+@click.option("--audacity", type=PATH, metavar="OUT.txt", help="Write Audacity labels.")
+@click.option("--plot", type=PATH, metavar="OUT.png", help="Draw a spectrogram with boxes.")
+@click.option("--workers", type=int, help="Threads.  [default: one a core, up to 4]")
+@click.option("--overwrite", is_flag=True, help="Replace outputs that are there.")
+@table_options
+def scan(
+    file: Path,
+    sigmf: Path | None,
+    audacity: Path | None,
+    plot: Path | None,
+    overwrite: bool,
+    form: str | None,
+    **options: Any,
+) -> None:
+    """Find and name the signals in a WAV, FLAC or SigMF recording."""
+    from uwasim.formats.outputs import new_files, require_free
+    from uwasim.formats.recordings import check_output, open_recording
+
+    stream = open_recording(file)
+    outputs = [path for path in (sigmf, audacity, plot) if path]
+    require_free(*outputs, overwrite=overwrite)
+    others = [path.resolve() for path in (audacity, plot) if path]
+    inputs = {
+        file.resolve().with_suffix(end) for end in (file.suffix, ".sigmf-meta", ".sigmf-data")
+    }
+    if len({path.resolve() for path in outputs}) < len(outputs) or inputs & set(others):
+        raise ValueError("each output needs a name of its own, and not that of the recording")
+    if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise ValueError(f"{plot} must end in .png, .pdf or .svg")
+    from uwasim_ssl.scanning.outputs import annotates_in_place
+
+    if sigmf and not annotates_in_place(sigmf, file):
+        check_output(sigmf, stream, overwrite=overwrite)
+
+    with progress() as on_progress:
+        found = uwasim_ssl.scan(stream, on_progress=on_progress, **options)
+    rows = [
+        [
+            round(getattr(one, name), _DIGITS[name]) if name in _DIGITS else one.label
+            for name in _COLUMNS
+        ]
+        for one in found
+    ]
+    print_table(_COLUMNS, rows, form)
+    if not found:
+        click.echo(f"No signal was found in {stream.duration_s:.4g} s.", err=True)
+    if sigmf:
+        uwasim_ssl.write_sigmf_annotations(sigmf, found, file, overwrite=overwrite)
+    if audacity:
+        uwasim_ssl.write_audacity_labels(audacity, found, overwrite=overwrite)
+    if plot:
+        with new_files(plot, overwrite=overwrite) as (draft,):
+            uwasim_ssl.plot_scan(file, found, channel=options["channel"]).savefig(draft, dpi=110)
+
+
+@train.command()
+@click.argument("recipe", default="survey")
+@click.option("--out", type=PATH, default="scanner", show_default=True, help="For store and runs.")
+@click.option("--per-class", type=int, help="Examples of each class.")
+@click.option("--epochs", type=int, help="Of the classifier.")
+@click.option("--seed", type=int, help="Of all that is random.  [default: 0]")
+@click.option("--device", metavar="cpu|cuda", help="By default CUDA if it is there.")
+@click.option("--overwrite", is_flag=True, help="Replace the store and runs that are there.")
+def scanner(out: Path, **options: Any) -> None:
+    """Generate RECIPE, and train the two networks of `scan` on it."""
+    started_s = time.monotonic()
+    with resumable(), progress() as on_progress:
+        uwasim_ssl.train_scanner(out, on_progress=on_progress, **given(options))
+    seconds = time.monotonic() - started_s
+    click.echo(f"{out} is ready after {seconds:.0f} s; use it with scan --model {out}.", err=True)
+
+
+COMMANDS = (scan,)

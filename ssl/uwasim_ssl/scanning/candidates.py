@@ -1,0 +1,271 @@
+"""Everything in a stretch that may be a signal: bursts, steady humps, and groups of tones."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import grey_closing, grey_opening, median_filter, uniform_filter1d
+
+from uwasim.arrays import Floats, Singles
+from uwasim_ssl.scanning import bursts
+from uwasim_ssl.scanning.stretches import Box, Stretch
+
+_LOUD_RISE = 3.6
+_LEAST_WEIGHT = 6.0
+_TRAIN_GAP_COLUMNS = 100
+_OUTSIDE_SHARE = 0.015  # Of a signal's power, on each side of its band.
+_HUMP_EDGE_DB, _HUMP_PEAK_DB = 1.0, 1.8
+_MAX_HUMPS, _MAX_GROUPS, _MAX_BOXES = 6, 5, 90
+_CROWDED, _LONG_COLUMNS = 20, 16
+_PEDESTAL = 0.04  # Of the typical density of a signal: what is lower is no part of its band.
+_LEAST_ON = 0.3  # A hump that is on for less of the time in one piece is made of swells.
+_LOWEST_BIN = 2  # Of real samples: below it, no band can be told from zero frequency.
+_GAP_COLUMNS = 9
+_TONE_GAP = 10  # The widest gap between the tones of one signal, in their own widths.
+
+
+@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
+class Candidate:
+    """A box, with the centre and width of its power in bins.
+
+    Attributes
+    ----------
+    density, weight
+        Its power in a bin, and how far it stands out.
+    squareness
+        The log odds that a burst was switched on and off.
+    under
+        For a steady signal, the noise in each bin. Of a burst that is the stretch's floor.
+    only_as
+        Where it joins other candidates, the families as which it may stand in their place.
+    pulses
+        Those of a train.
+    """
+
+    box: Box
+    center: float
+    width: float
+    density: float
+    weight: float
+    squareness: float = 0.0
+    under: Floats | None = None
+    only_as: tuple[str, ...] = ()
+    pulses: tuple[Box, ...] = ()
+
+
+def find_candidates(stretch: Stretch) -> list[Candidate]:
+    found = _bursts(stretch) + (humps := _humps(stretch)) + _groups(humps)
+    if not stretch.is_real:
+        return found
+    # What reaches zero frequency has no carrier, and what reaches half the rate is aliased.
+    return [
+        one
+        for one in found
+        if min(one.center, stretch.bins - one.center) >= max(_LOWEST_BIN, 0.56 * one.width)
+    ]
+
+
+def _bursts(stretch: Stretch) -> list[Candidate]:
+    levels = bursts.levels_of(stretch.ratio)
+    searches = [(stretch.ratio, levels, bursts.find_bursts(levels, most=_MAX_BOXES))]
+    # Whistles may have cut a weak signal to pieces, or a change of the noise swallowed it.
+    local = stretch.local_ratio()
+    if local is not None or len(searches[0][2]) > _CROWDED:
+        plain = bursts.without_lines(levels if local is None else bursts.levels_of(local))
+        boxes = bursts.find_bursts(plain, most=_MAX_BOXES // 2, least_columns=_LONG_COLUMNS)
+        searches.append((stretch.ratio if local is None else local, plain, boxes))
+    found: list[Candidate] = []
+    for ratio, own, boxes in searches:
+        for burst in boxes:
+            box, reach, rise = burst
+            square = bursts.squareness(own, box)
+            weight = (1 + 2 * square) * _weight(burst)
+            if weight < _LEAST_WEIGHT and rise < _LOUD_RISE / 2:
+                continue
+            skirted = box._replace(low=reach.low, high=reach.high)
+            found += _of_burst(stretch, ratio, skirted, rise, weight=weight, squareness=square)
+    kept = _apart(found, 0.8)
+    groups = []
+    for one in [one for one in kept if one.box.columns >= _LONG_COLUMNS][:_MAX_GROUPS]:
+        if (wide := bursts.with_companions(levels, one.box)).bins > 1.4 * one.box.bins + 2:
+            about = {
+                "weight": 1.01 * one.weight,
+                "squareness": one.squareness / 2,
+                "only_as": ("fsk",),
+            }
+            groups += _of_burst(stretch, stretch.ratio, wide, 1.0, **about)
+    return kept + _apart(groups, 0.8) + _trains(kept)
+
+
+def _weight(burst: bursts.Burst) -> float:
+    """Whistles are loud and brief, so loudness counts only when it is far beyond theirs."""
+    height = min(burst.rise, 0.8) + 3 * max(burst.rise - _LOUD_RISE, 0)
+    return float(height * (burst.box.columns * min(burst.box.bins, 64)) ** 0.5)
+
+
+def _trains(pulses: list[Candidate]) -> list[Candidate]:
+    """Join bursts of one band and length that follow each other."""
+    trains: list[list[Candidate]] = []
+    for pulse in sorted(pulses, key=lambda pulse: pulse.box.first):
+        box = pulse.box
+        for train in trains:
+            last = train[-1].box
+            if (
+                0 <= box.first - last.stop <= _TRAIN_GAP_COLUMNS
+                and min(box.high, last.high) - max(box.low, last.low) > 0.6 * box.joined(last).bins
+                and abs(box.columns - last.columns) <= 0.4 * max(box.columns, last.columns) + 1
+            ):
+                train.append(pulse)
+                break
+        else:
+            trains.append([pulse])
+    return [
+        Candidate(
+            box=reduce(Box.joined, (pulse.box for pulse in train)),
+            center=float(np.median([pulse.center for pulse in train])),
+            width=max(pulse.width for pulse in train),
+            density=float(np.mean([pulse.density for pulse in train])),
+            weight=sum(pulse.weight for pulse in train),
+            only_as=("chirp", "ping", "ofdm"),
+            pulses=tuple(pulse.box for pulse in train),
+        )
+        for train in trains
+        if len(train) > 1
+    ]
+
+
+def _of_burst(
+    stretch: Stretch, ratio: Singles, box: Box, rise: float, **about: Any
+) -> list[Candidate]:
+    # Whistles that cross a weak signal must not count as its band.
+    excess = np.minimum(ratio[box.cells], 10 * np.exp(2.5 * min(rise, 20))).mean(axis=0) - 1
+    floor = stretch.floor[box.cells[1]]
+    return _measured(box, excess * _evened(floor, excess), **about)
+
+
+def _apart(candidates: list[Candidate], most: float) -> list[Candidate]:
+    """Return candidates by weight, without those that are nearly the same box as a better one."""
+    ranked = sorted(candidates, key=lambda one: -one.weight)
+    edges = np.array([one.box for one in ranked]).reshape(-1, 4).T
+    lows, highs = ((part[:, None], part[:, :, None]) for part in (edges[::2], edges[1::2]))
+    shared = (np.minimum(*highs) - np.maximum(*lows)).clip(0).prod(axis=0)
+    same = np.tril(shared > most * (np.maximum(*highs) - np.minimum(*lows)).prod(axis=0), -1)
+    return [one for one, row in zip(ranked, same, strict=True) if not row.any()]
+
+
+def _evened(floor: Floats, excess: Floats) -> Floats:
+    """Hold a floor down where it is far above that under the signal: its scatter would mislead."""
+    usual = np.exp(np.average(np.log(floor), weights=np.maximum(excess, 1e-3)))
+    return np.asarray(np.minimum(floor, np.maximum(4 * usual, floor * (excess > 3))))
+
+
+def occupied(excess: Floats) -> tuple[float, float]:
+    """Return the centre and the width of the bins that hold nearly all of some power."""
+    ranked = np.sort(np.maximum(excess, 0))
+    typical = ranked[np.searchsorted(np.cumsum(ranked), 0.35 * ranked.sum())]
+    totals = np.concatenate([[0], np.cumsum(np.maximum(excess - _PEDESTAL * typical, 0) + 1e-30)])
+    shares = _OUTSIDE_SHARE, 1 - _OUTSIDE_SHARE, 0.15, 0.85
+    low, high, *inner = np.interp(shares, totals / totals[-1], np.arange(totals.size) - 0.5)
+    return float(low + high + sum(inner)) / 4, float(high - low)
+
+
+def _measured(box: Box, excess: Floats, **about: Any) -> list[Candidate]:
+    if excess.sum() <= 0:
+        return []
+    center, width = occupied(excess)
+    center += box.low
+    low = max(round(center - width / 2), box.low)
+    high = max(min(round(center + width / 2) + 1, box.high), low + 1)
+    density = float(excess.sum()) / max(width, 1)
+    box = box._replace(low=low, high=high)
+    return [Candidate(box=box, center=center, width=width, density=density, **about)]
+
+
+def runs_of(inside: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    edges = np.flatnonzero(np.diff(inside, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _humps(stretch: Stretch) -> list[Candidate]:
+    """Find where the usual spectrum stands above its neighbours, at each of several widths."""
+    floor_db, humps, widest = 10 * np.log10(stretch.usual), [], 9
+    while widest < 2 * stretch.bins:
+        scatter_db = 4.3 / np.sqrt(stretch.columns / 3 * max(widest // 24, 1))
+        level_db = uniform_filter1d(floor_db, widest // 16 | 1, mode="nearest")
+        under_db = (
+            grey_opening(level_db, (min(widest, stretch.bins - 3),), mode="nearest") + scatter_db
+        )
+        rise_db, under = level_db - under_db, 10 ** (under_db / 10)
+        for low, high in runs_of(rise_db > _HUMP_EDGE_DB):
+            peak_db = rise_db[low:high].max()
+            if peak_db > _HUMP_PEAK_DB + 2 * scatter_db and high - low > 1:
+                whole = Box(0, stretch.columns, max(low - 1, 0), min(high + 1, stretch.bins))
+                excess = (stretch.usual - under)[whole.cells[1]]
+                score = min(rise_db[low:high].mean(), 10) * np.sqrt(high - low)
+                humps += _measured(whole, excess, weight=score, under=under)
+        widest = int(2.5 * widest)
+    return [part for hump in _apart(humps, 0.7)[:_MAX_HUMPS] for part in _while_on(stretch, hump)]
+
+
+def _while_on(stretch: Stretch, hump: Candidate) -> list[Candidate]:
+    """Cut a hump where it pauses."""
+    assert hump.under is not None
+    bins, beyond = hump.box.cells[1], hump.box.bins // 2 + 2
+    # The foot of a hump may be the stop band of a filter, far below the noise beside it.
+    sides = stretch.usual[: bins.start][-beyond:], stretch.usual[bins.stop :][:beyond]
+    beside = max((np.quantile(side, 0.3) for side in sides if side.size), default=0)
+    usual = stretch.usual[bins].sum()
+    if beside * hump.box.bins > 0.8 * usual:
+        return []
+    hump = replace(hump, under=(under := np.maximum(hump.under, beside)))
+    level = stretch.ratio[:, bins] @ (stretch.floor[bins] / usual).astype(np.float32)
+    off = max(np.sqrt(under[bins].sum() / usual), 0.1)
+    span = max(2 * _GAP_COLUMNS, min(400 // hump.box.bins, 100)) | 1
+    on = grey_closing(
+        uniform_filter1d(level, min(span // 4, 200 // hump.box.bins) | 1), (_GAP_COLUMNS,)
+    )
+    on = median_filter(on, span, mode="mirror") > min(off, 0.7)
+    return [
+        replace(hump, box=hump.box._replace(first=first, stop=stop))
+        for first, stop in runs_of(on)
+        if stop - first >= (_LEAST_ON if on.mean() < 0.7 else 0.05) * stretch.columns
+    ]
+
+
+def _groups(parts: list[Candidate]) -> list[Candidate]:
+    """Join humps that start and end together, as the tones of FSK do."""
+    groups: list[list[Candidate]] = []
+    for part in sorted(parts, key=lambda part: part.center):
+        for group in groups:
+            last = group[-1]
+            both = last.box.joined(part.box)
+            together = min(last.box.stop, part.box.stop) - max(last.box.first, part.box.first)
+            if (
+                together > 0.65 * both.columns
+                and -2 <= part.box.low - last.box.high < _TONE_GAP * max(last.width, part.width)
+                and 0.05 < part.density * part.width / (last.density * last.width) < 20
+                and 0.3 < part.width / last.width < 3.3
+            ):
+                group.append(part)
+                break
+        else:
+            groups.append([part])
+    joined = []
+    for group in groups:
+        if len(group) > 1:
+            box = reduce(Box.joined, (part.box for part in group))
+            spacing = (group[-1].center - group[0].center) / (len(group) - 1)
+            joined.append(
+                Candidate(
+                    box=box,
+                    center=(box.low + box.high - 1) / 2,
+                    width=max(box.bins, (len(group) - 0.6) * spacing),
+                    density=max(part.density for part in group),
+                    weight=1.01 * max(part.weight for part in group),
+                    under=group[0].under,
+                    only_as=("fsk",),
+                )
+            )
+    return joined

@@ -1,0 +1,137 @@
+"""Which of a stretch's candidates to try, and which of the named ones to keep."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from uwasim_ssl.prediction import UNKNOWN
+from uwasim_ssl.scanning.candidates import Candidate, find_candidates, runs_of
+from uwasim_ssl.scanning.naming import Namer, Verdict
+from uwasim_ssl.scanning.stretches import Stretch
+
+_NAMED_AT_ONCE = 10
+# Bursts are tried until this many have been noise, and more for each that was not.
+_PATIENCE, _TRIES_A_SIGNAL = 20, 4
+_SURE = 0.85
+_LEAST_SNR = 0.25
+
+
+def signals_in(stretch: Stretch, namer: Namer) -> list[Verdict]:
+    """Name the steady candidates, and the bursts from the clearest on until they are only noise."""
+    candidates = sorted(find_candidates(stretch), key=lambda one: -one.weight)
+    waiting = [one for one in candidates if one.under is None]
+    some = [one for one in candidates if one.under is not None]
+    verdicts: list[Verdict] = []
+    patience = _PATIENCE
+    while some or waiting:
+        count = min(patience, _NAMED_AT_ONCE)
+        some, waiting = some + waiting[:count], waiting[count:]
+        new = [one for one in namer.name(stretch, some) if _is_audible(stretch, one)]
+        verdicts, some = verdicts + new, []
+        patience += _TRIES_A_SIGNAL * len(new) - count
+        named = [
+            verdict.candidate
+            for verdict in new
+            if verdict.sureness > _SURE and verdict.family != UNKNOWN
+        ]
+        waiting = [
+            one
+            for one in waiting * (patience > 0)
+            if not any(
+                (other.under is None and _is_part(one, other)) or _is_spurious(stretch, one, other)
+                for other in named
+            )
+        ]
+    bursts = [one.candidate for one in verdicts if one.candidate.under is None]
+    return _distinct(stretch, [one for one in verdicts if _outlasts(stretch, namer, one, bursts)])
+
+
+def _is_audible(stretch: Stretch, verdict: Verdict) -> bool:
+    return verdict.candidate.squareness > 3 or snr_of(stretch, verdict, []) > _LEAST_SNR
+
+
+def _distinct(stretch: Stretch, verdicts: list[Verdict]) -> list[Verdict]:
+    """Keep one account of each signal: the largest box of a sure family, or else the surest."""
+
+    def rank(verdict: Verdict) -> tuple[bool, float, int]:
+        return verdict.family == UNKNOWN, -min(verdict.sureness, _SURE), -verdict.candidate.box.area
+
+    named: list[Verdict] = []
+    for verdict in sorted(verdicts, key=rank):
+        one = verdict.candidate
+        if not any(
+            _is_part(one, other.candidate)
+            or (_is_part(other.candidate, one) and other.candidate.box.area > 0.15 * one.box.area)
+            for other in named
+        ):
+            named.append(verdict)
+    return [
+        one
+        for one in named
+        if not any(_is_spurious(stretch, one.candidate, other.candidate) for other in named)
+    ]
+
+
+def _is_part(one: Candidate, other: Candidate) -> bool:
+    return one.box.shared(other.box) > 0.5 * one.box.area
+
+
+def _outlasts(stretch: Stretch, namer: Namer, verdict: Verdict, bursts: list[Candidate]) -> bool:
+    """Tell whether a hump is a signal between the bursts in it too, and not their noise."""
+    hump = verdict.candidate
+    if hump.under is None:
+        return True
+    free = np.zeros(stretch.columns, bool)
+    free[hump.box.cells[0]] = True
+    for burst in bursts:
+        if _is_part(burst, hump) and burst.density * burst.width > 0.1 * hump.density * hump.width:
+            free[max(burst.box.first - 2, 0) : burst.box.stop + 2] = False
+    if free[hump.box.cells[0]].all():
+        return True
+    first, stop = max(runs_of(free), key=lambda run: run[1] - run[0], default=(0, 0))
+    if free.sum() < 0.25 * hump.box.columns or stop - first < 8:
+        return True
+    return bool(namer.name(stretch, [replace(hump, box=hump.box._replace(first=first, stop=stop))]))
+
+
+def _is_spurious(stretch: Stretch, weak: Candidate, strong: Candidate) -> bool:
+    """Tell whether one is the reverberation, the skirt, a harmonic or the splatter of another."""
+    faint, apart = weak.density / strong.density, abs(weak.center - strong.center)
+    together = np.abs(np.subtract(weak.box[:2], strong.box[:2])).max() <= 3
+    touching = apart < 0.65 * strong.width + 0.75 * weak.width
+    if together and touching and faint < 0.5 and weak.width < strong.width / 2:
+        return True
+    if faint > 0.15 or not strong.box.first - 3 <= weak.box.first < strong.box.stop + 20:
+        return False
+    if weak.box.stop > strong.box.stop + 3:
+        return faint < 0.05 and apart < strong.width / 2
+    if faint < 0.03 and apart < 1.2 * strong.width + weak.width / 2:
+        return True
+    folded = (np.arange(2, 8) * strong.center + stretch.hop) % stretch.window - stretch.hop
+    is_harmonic = stretch.is_real and min(abs(abs(folded) - weak.center)) < 0.1 * strong.width + 1
+    if faint > 0.01 and not is_harmonic:
+        return False
+    around = slice(max(weak.box.first - 16, 0), weak.box.stop + 16)
+    envelopes = np.log([stretch.band_power(c.box.cells[1])[around] + 1e-30 for c in (weak, strong)])
+    if envelopes[1].std() < 0.5:  # Both are steady.
+        return bool(is_harmonic)
+    return bool(np.cov(envelopes)[0, 1] > 0.6 * envelopes.std(axis=1).prod())
+
+
+def snr_of(stretch: Stretch, verdict: Verdict, every: list[Verdict]) -> float:
+    """Return a signal's power over that of the noise in its band."""
+    candidate, box = verdict.candidate, verdict.candidate.box
+    in_band = stretch.band_power(box.cells[1])
+    if candidate.under is None:
+        # The noise nearest in time, clicks included, where no other signal is.
+        free = np.zeros(stretch.columns, bool)
+        free[max(box.first - max(box.columns, 100), 0) : box.stop + max(box.columns, 100)] = True
+        for other in (one.candidate.box for one in [verdict, *every]):
+            if other.low < box.high and box.low < other.high:
+                free[max(other.first - 2, 0) : other.stop + 2] = False
+        floor = stretch.floor[box.cells[1]].sum()
+        noise = min(in_band[free].mean(), 4 * floor) if free.sum() > 8 else floor
+    else:
+        noise = candidate.under[box.cells[1]].sum()
+    excess = max(in_band[box.cells[0]].mean() / noise - 1, 1e-3)
+    return float(excess * box.bins / max(candidate.width, 1))

@@ -1,0 +1,169 @@
+"""A scan's results as SigMF annotations, Audacity labels and a picture."""
+
+import json
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from uwasim.formats import sigmf_files
+from uwasim.formats.outputs import new_files
+from uwasim.formats.recordings import open_recording, write_recording
+from uwasim.streaming.stream import Stream
+from uwasim_ssl.frontend.spectra import pool_mean
+from uwasim_ssl.scanning.scanner import Detection
+from uwasim_ssl.scanning.stretches import spectrogram, window_samples
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_GENERATOR = "uwasim scan"
+_PIXELS = (1600, 512)
+_MOST_WINDOWS_A_PIXEL = 16
+_MAX_CAPTIONS = 40
+
+
+def write_audacity_labels(
+    path: str | PathLike[str], detections: Sequence[Detection], *, overwrite: bool = False
+) -> None:
+    """Write a file for Audacity's File > Import > Labels, with each signal's times and band."""
+    lines = [
+        f"{one.start_s:.6f}\t{one.end_s:.6f}\t{one.label} {one.probability:.2f}\n"
+        f"\\\t{max(one.band_hz[0], 0):.6f}\t{max(one.band_hz[1], 0):.6f}\n"
+        for one in detections
+    ]
+    with new_files(Path(path), overwrite=overwrite) as (draft,):
+        draft.write_text("".join(lines), encoding="utf-8")
+
+
+def annotates_in_place(path: Path, recording: Path) -> bool:
+    """Tell whether metadata at a path can describe the samples of a recording where they lie."""
+    if path.suffix.lower() not in (sigmf_files.META, sigmf_files.ARCHIVE):
+        raise ValueError(f"{path} must end in {sigmf_files.META} or {sigmf_files.ARCHIVE}")
+    return (
+        path.suffix.lower() == sigmf_files.META
+        and recording.suffix.lower() in (sigmf_files.META, sigmf_files.DATA)
+        and path.resolve().parent == recording.resolve().parent
+    )
+
+
+def write_sigmf_annotations(
+    path: str | PathLike[str],
+    detections: Sequence[Detection],
+    recording: str | PathLike[str],
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write a SigMF recording whose annotations are the signals, beside any that it had.
+
+    Beside a SigMF pair only metadata is written, which refers to the same samples. Otherwise the
+    samples are copied. Annotations from an earlier scan are replaced.
+    """
+    out, source = Path(path), Path(recording)
+    stream = open_recording(source)
+    is_sigmf = source.suffix.lower() in sigmf_files.SUFFIXES
+    meta = sigmf_files.read_metadata(source) if is_sigmf else {}
+    in_place = annotates_in_place(out, source)
+    offset = int(meta.get("global", {}).get("core:offset", 0))
+    ours = [_annotation(one, stream.sample_rate_hz, offset) for one in detections]
+    theirs = [one for one in meta.get("annotations", []) if one.get("core:generator") != _GENERATOR]
+    meta["annotations"] = sorted(theirs + ours, key=lambda one: one.get("core:sample_start", 0))
+    if not in_place:
+        about = meta.get("global", {})
+        meta["global"] = {key: about[key] for key in about if key not in _OF_THE_BYTES}
+        for capture in meta.get("captures", []):
+            capture.pop("core:header_bytes", None)
+        write_recording(out, stream, overwrite=overwrite, metadata=meta)
+        return
+    if out.stem != source.stem:
+        meta["global"].setdefault("core:dataset", source.with_suffix(sigmf_files.DATA).name)
+    with new_files(out, overwrite=overwrite) as (draft,):
+        draft.write_text(json.dumps(meta, indent=2), encoding="utf-8")
+
+
+_OF_THE_BYTES = ("core:datatype", "core:sha512", "core:dataset", "core:trailing_bytes")
+
+
+def _annotation(one: Detection, rate_hz: float, offset: int) -> dict[str, Any]:
+    start = round(one.start_s * rate_hz)
+    return {
+        "core:sample_start": offset + start,
+        "core:sample_count": round(one.end_s * rate_hz) - start,
+        "core:freq_lower_edge": one.band_hz[0],
+        "core:freq_upper_edge": one.band_hz[1],
+        "core:label": one.label,
+        "core:generator": _GENERATOR,
+        "core:comment": f"Model-labelled: probability {one.probability:.2f}, "
+        f"SNR {one.snr_db:.1f} dB, channel {one.channel}",
+    }
+
+
+def plot_scan(
+    recording: Stream | str | PathLike[str],
+    detections: Sequence[Detection],
+    *,
+    channel: int | None = None,
+) -> "Figure":
+    """Draw a recording's spectrogram, by default the mean of its channels, with labelled boxes."""
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Rectangle
+
+    stream = recording if isinstance(recording, Stream) else open_recording(recording)
+    level_db = 10 * np.log10(_overview(stream, channel).T + 1e-20)
+    # A radio carrier would leave no digits for the band.
+    far = (stream.carrier_hz or 0) > 100 * stream.sample_rate_hz
+    origin_hz = stream.carrier_hz or 0 if far else 0
+    low_khz, high_khz = ((hz - origin_hz) / 1000 for hz in stream.limits_hz)
+    figure = Figure(figsize=(12, 5), layout="constrained")
+    axes = figure.subplots()
+    top_db = np.quantile(level_db, 0.999)
+    image = axes.imshow(
+        level_db,
+        origin="lower",
+        aspect="auto",
+        extent=(0, stream.duration_s, low_khz, high_khz),
+        vmin=np.clip(np.quantile(level_db, 0.1), top_db - 70, top_db - 15),
+        vmax=top_db,
+        cmap="magma",
+    )
+    captioned = sorted(detections, key=lambda one: -one.duration_s)[:_MAX_CAPTIONS]
+    for one in detections:
+        bottom, top = ((hz - origin_hz) / 1000 for hz in one.band_hz)
+        box = (one.start_s, bottom), one.duration_s, top - bottom
+        axes.add_patch(Rectangle(*box, fill=False, edgecolor="cyan", linewidth=1.2))
+        if one in captioned:
+            is_late = one.start_s > 0.92 * stream.duration_s
+            axes.annotate(
+                f"{one.label}\n{one.probability:.2f}",
+                (one.end_s if is_late else one.start_s, min(top, 0.9 * high_khz + 0.1 * low_khz)),
+                (0, 3),
+                textcoords="offset points",
+                ha="right" if is_late else "left",
+                color="cyan",
+                fontsize="small",
+                bbox={"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 1},
+                parse_math=False,
+            )
+    about = f" from {origin_hz / 1e6:.9g} MHz" if far else ""
+    axes.set(xlabel="Time (s)", ylabel=f"Frequency (kHz{about})")
+    if not isinstance(recording, Stream):
+        axes.set_title(Path(recording).name, parse_math=False)
+    figure.colorbar(image, label="Power (dB re full scale)", pad=0.01)
+    return figure
+
+
+def _overview(stream: Stream, channel: int | None) -> Any:
+    """Return power as (time, frequency). Each pixel of a long recording is from an excerpt."""
+    window = window_samples(stream.sample_rate_hz)
+    pixels = min(_PIXELS[0], max(2 * stream.samples // window, 1))
+    count = min(stream.samples // pixels, _MOST_WINDOWS_A_PIXEL * window // 2) + window // 2
+    rows = []
+    for start in np.arange(pixels) * stream.samples // pixels:
+        block = stream.read(int(start) - window // 4, count)
+        heard = block if channel is None else block[channel : channel + 1]
+        spectra = [spectrogram(samples, window)[1:] for samples in heard]
+        whole = max(count // (window // 2) - 1, 1)
+        rows.append(np.mean([part[:whole] for part in spectra], axis=(0, 1)))
+    return pool_mean(np.array(rows), min(_PIXELS[1], rows[0].size)) * (4 / window**2)
