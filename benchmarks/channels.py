@@ -11,18 +11,11 @@ import peers
 import scipy.io
 import scipy.signal
 import soundfile
-from timing import best_s, cores, run
+from timing import UWASIM, best_s, cores, run
 
 import uwasim as uw
 
 RATE_HZ = 48_000
-# A child's ru_maxrss starts from its parent's, so the command reports its own peak.
-UWASIM = """
-import time
-from uwasim_cli.main import main
-main(standalone_mode=False)
-print(time.process_time(), open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-"""
 ROUGH = "--receiver-track", "track.csv", "--heave", 0.5, "--wind", 8, "--coherence-time", 0.5
 
 # Here 32 rays lie within 60 dB of the strongest. Scattering splits them into 92 micro-paths.
@@ -122,7 +115,7 @@ def time_transmit(folder: Path) -> None:
     legs = (f"{50 * leg},{1200 + 100 * (leg % 2)}" for leg in range(122))
     (folder / "track.csv").write_text("\n".join(["time_s,x_m", *legs]))
     rays = uw.Channel(uw.load_scene(scene)).paths
-    print(f"\ntransmit through {rays} moving, fading rays | s | CPU s | times real time | MB")
+    print(f"\ntransmit through {rays} moving, fading rays | s | times real time | MB")
     modem, hiss = qpsk(10)[: 10 * RATE_HZ], np.random.default_rng(2).normal(0, 0.1, 10 * RATE_HZ)
     jobs = [
         ("warm-up", modem, 1, ["--snr", 10]),
@@ -138,12 +131,11 @@ def time_transmit(folder: Path) -> None:
             for _ in range(pieces):
                 file.write(piece)
         files = folder / "in.wav", scene, "--out", folder / "out.wav"
-        done = run(sys.executable, "-c", UWASIM, "transmit", *files, *ROUGH, *more, cwd=folder)
+        done = run(UWASIM, "transmit", *files, *ROUGH, *more, cwd=folder)
         (folder / "out.wav").unlink()
-        cpu_s, peak_kb = map(float, done.output.split()[-2:])
-        times = f"{done.seconds:.2f} | {cpu_s:.2f} | {10 * pieces / done.seconds:.0f}"
+        times = f"{done.seconds:.2f} | {10 * pieces / done.seconds:.0f}"
         if name != "warm-up":
-            print(f"{name} | {times} | {peak_kb / 1024:.0f}", flush=True)
+            print(f"{name} | {times} | {done.peak_mb:.0f}", flush=True)
 
 
 if __name__ == "__main__":

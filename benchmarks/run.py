@@ -135,7 +135,6 @@ def memory(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    # Reading is last: it swells this process, and children inherit its peak memory.
     benchmarks = {
         job.__name__: job for job in (generate, workers, propagate, startup, memory, reading)
     }

@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +10,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 UWASIM = Path(sys.executable).with_name("uwasim")
+# A child's peak memory starts from its parent's, so a small process stands between.
+_LAUNCHER = """
+import os, sys, time
+started_s = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\n", time.perf_counter() - started_s, usage.ru_maxrss, file=sys.stderr)
+sys.exit(status != 0)
+"""
 
 
 class Run(NamedTuple):
@@ -33,17 +39,12 @@ def cores(count: int) -> Iterator[None]:
 
 def run(*command: Any, **options: Any) -> Run:
     """Time a whole process."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started_s = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, **options)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started_s
-        process.returncode = status
-        output.seek(0)
-        errors.seek(0)
-        if status:
-            raise RuntimeError(errors.read())
-        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(launcher, capture_output=True, text=True, **options)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, peak_kb = map(float, done.stderr.split()[-2:])
+    return Run(seconds, peak_kb / 1024, done.stdout)
 
 
 def best_s(function: Callable[[], Any]) -> float:
