@@ -39,7 +39,13 @@ def uninterrupted(tmp_path_factory):
 
 
 def start_and_wait_for_a_shard(out):
-    process = subprocess.Popen([*LONG_RUN, out], stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [*LONG_RUN, out],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background jobs ignore Ctrl-C, and so would their children.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     while not (out / "receipts/1.npz").exists():
         assert process.poll() is None
         time.sleep(0.002)

@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from modsets.examples.labels import Labels, join_labels
+from modsets.store.files import release_pages
 from modsets.store.layout import Layout
 from modsets.store.receipts import Receipt, write_receipt
 from modsets.store.shards import ShardFile
 from uwasim.arrays import Samples
 
 _BATCH_ROWS = 512
+# Shards this far back give up their cache. Reusing it costs a sixth as much as filling new memory,
+# and a large store does not push out other programs' files.
+_RELEASE_LAGS = (0, 2, 16)
 _LIBRARIES = ("uwasim", "numba", "numpy", "scipy", "zarr")
 
 
@@ -74,3 +78,6 @@ class ShardWriter:
                 file.add_index()
         checksums = {key: file.checksum for key, file in files.items()}
         write_receipt(store, shard, Receipt(self.job, checksums, join_labels(labels)))
+        for earlier in (shard - lag for lag in _RELEASE_LAGS if lag <= shard):
+            for key in layout.keys(earlier):
+                release_pages(store / key)
