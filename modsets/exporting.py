@@ -27,7 +27,7 @@ _SUFFIX_FORMS = dict.fromkeys(sigmf_files.SUFFIXES, "sigmf") | {".npy": "numpy"}
 _AUDIO_RATES_HZ = (48_000, 96_000, 192_000, 384_000, 768_000)
 _BLOCK_BYTES = 1 << 24
 _WAV_PEAK = 0.9
-_FILTER_SAMPLES = 1 << 17  # What the sharpest filter works on, however short a frame is.
+_FILTER_SAMPLES = 1 << 17  # The most that the sharpest filter needs, however short a frame is.
 _TABLE = "labels.csv"
 
 Row = dict[str, Any]

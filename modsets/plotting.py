@@ -89,14 +89,21 @@ def _levels(snr_db: Floats, *, most: int) -> dict[str, Integers]:
 
 def _draw_block(part: SubFigure, dataset: xarray.Dataset, block: Panels) -> None:
     names = list(next(iter(block.values())))
-    grid = part.subplots(len(block), len(names), sharex=True, sharey=True, squeeze=False)
+    grid = part.subplots(len(block), len(names), squeeze=False)
     for row, (title, examples) in zip(grid, block.items(), strict=True):
         row[0].set_ylabel(title)
         for axes, index in zip(row, examples.values(), strict=True):
             if index is not None:
                 frame = Signal(dataset.iq[index].values, dataset.sample_rate_hz, dataset.carrier_hz)
                 image = draw_spectrogram(axes, frame)
-    grid[0, 0].locator_params(axis="x", nbins=4)
+    # Sharing the axes would do this too, but takes most of the time of drawing.
+    for axes in grid[:-1].flat:
+        axes.set_xticks([])
+    for axes in grid[:, 1:].flat:
+        axes.set_yticks([])
+    for axes in grid.flat:
+        axes.locator_params(axis="x", nbins=4)
+        axes.set(xlim=image.get_extent()[:2], ylim=image.get_extent()[2:])
     for axes, name in zip(grid[0], names, strict=True):
         axes.set_title(name, parse_math=False)
     part.colorbar(image, ax=grid, label="Power (dB re the frame's mean)", aspect=40, pad=0.01)

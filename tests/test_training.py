@@ -228,7 +228,7 @@ def test_report_is_one_page_in_which_names_stay_text(folder, tmp_path, monkeypat
         ({"modulations": "bpsk,noise"}, "train modulation", "two modulations"),
         ({"per_class": 2}, "train modulation", "no validation examples"),
         ({"samples": 64}, "train modulation", "at least 512"),
-        ({}, "train modulation --encoder vit", "choose from blind, resnet50"),
+        ({}, "train modulation --encoder vit", "choose from blind, .*resnet50"),
         ({}, "train modulation --epochs 0", "epochs must be positive"),
         ({}, "train modulation --device cuda:99", "no device"),
         ({}, "train modulation --out classifier", "another epochs"),

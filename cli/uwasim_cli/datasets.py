@@ -25,7 +25,10 @@ from uwasim_cli.output import PATH, given, print_table, progress, resumable, tab
 )
 @click.option("--per-class", type=int, help="Examples of each class at each SNR.")
 @click.option(
-    "--modulations", metavar="A,B,...", help="Of bpsk, qpsk, 8psk, 2fsk, 4fsk, 8fsk and noise."
+    "--modulations",
+    metavar="A,B,...",
+    help="Such as bpsk, 4fsk, 16qam, ofdm, janus, lfm, ping or noise; or your own: "
+    "FILE.py:FUNCTION or a folder.",
 )
 @click.option("--unlabelled", type=int, help="More captures, whose emitters are not named.")
 @click.option("--samples", type=int, help="Length of a frame.")

@@ -19,7 +19,8 @@ _COMMENT_MARKS = "#%*!"
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
 _MISSING = {"", "nan", "na", "n/a", "null", "none", "-", "--", *_SPREADSHEET_ERRORS}
 _STARTS_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
-_BLANK_GROUPING = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3})")
+_BLANK_GROUPING = re.compile(r"(?<=\d)(?:[^\S\n]|['\N{RIGHT SINGLE QUOTATION MARK}])(?=\d{3})")
+_MARKED = re.compile(r"^[^\d\n]?(\d*)(?:([.,])\d{3})*([.,])(\d*)([eE].*)?$", re.MULTILINE)
 
 
 class Table(NamedTuple):
@@ -31,44 +32,38 @@ class Table(NamedTuple):
 
     def numbers(self, columns: list[int]) -> Floats:
         """Return columns as (column, row), with NaN where a value is missing."""
-        cells = [
-            (line, column, _BLANK_GROUPING.sub("", row[column]) if column < len(row) else "")
-            for column in columns
-            for line, row in self.rows.items()
-        ]
-        decimal = self._decimal_mark([text for _, _, text in cells])
+        # The cells are rewritten as one text, a cell to a line, which is far quicker than singly.
+        cells = [row[n] if n < len(row) else "" for n in columns for row in self.rows.values()]
+        text = "\n".join(cell.replace("\n", "?") for cell in cells)
+        text = _BLANK_GROUPING.sub("", text).replace("\N{MINUS SIGN}", "-")
+        decimal = self._decimal_mark(text)
         grouping = "," if decimal == "." else "."
-        grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{grouping}\d{{3}})+(\{decimal}\d*)?")
-        values = []
-        for line, column, text in cells:
-            plain = text.replace("\N{MINUS SIGN}", "-")
-            if grouped.fullmatch(plain):
-                plain = plain.replace(grouping, "")
-            try:
-                swapped = plain.replace(grouping, "?").replace(decimal, ".")
-                values.append(np.nan if text.lower() in _MISSING else float(swapped))
-            except ValueError:
-                raise ValueError(
-                    f"{self.path}, line {line}: {text!r} under {self.header[column]!r} "
-                    "is not a number"
-                ) from None
-        return np.reshape(values, (len(columns), -1))
+        grouped = rf"(?m)^[-+]?[1-9]\d{{0,2}}(\{grouping}\d{{3}})+(\{decimal}\d*)?$"
+        text = re.sub(grouped, lambda match: match[0].replace(grouping, ""), text)
+        values: list[float] = []
+        try:
+            for cell in text.replace(grouping, "?").replace(decimal, ".").lower().split("\n"):
+                values.append(np.nan if cell in _MISSING else float(cell))
+        except ValueError:
+            column, row = divmod(len(values), len(self.rows))
+            raise ValueError(
+                f"{self.path}, line {list(self.rows)[row]}: {cells[len(values)]!r} under "
+                f"{self.header[columns[column]]!r} is not a number"
+            ) from None
+        return np.reshape(values[: len(cells)], (len(columns), -1))
 
-    def _decimal_mark(self, cells: list[str]) -> str:
+    def _decimal_mark(self, text: str) -> str:
         """Find a cell in which the last mark cannot be separating thousands."""
-        for text in cells:
-            match = re.fullmatch(r"\D?(\d*)(?:([.,])\d{3})*([.,])(\d*)([eE].*)?", text)
-            if match and (
+        for match in _MARKED.finditer(text):
+            if (
                 match[2] not in (None, match[3])
                 or len(match[4]) != 3
                 or not re.fullmatch(r"[1-9]\d{0,2}", match[1])
             ):
                 return match[3]
-        for text in cells:
-            if "," in text:
-                raise ValueError(
-                    f"{self.path}: the comma in {text!r} could mark decimals or thousands"
-                )
+        if "," in text:
+            cell = next(cell for cell in text.split("\n") if "," in cell)
+            raise ValueError(f"{self.path}: the comma in {cell!r} could mark decimals or thousands")
         return "."
 
 
@@ -110,7 +105,7 @@ def _split(line: str, separator: str) -> list[str]:
         return re.findall(r"\S+(?:\s+[(\[][^)\]]*[)\]])?", line[:_MAX_LINE_CHARACTERS])
     text = line[:_MAX_LINE_CHARACTERS].replace("\0", "?")
     cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def _read_rows(

@@ -92,4 +92,4 @@ def _least_squares(depth_m: Floats, speed_mps: Floats, corners_m: Floats) -> Flo
     from scipy.interpolate import make_lsq_spline
 
     knots_m = np.pad(corners_m, 1, "edge")
-    return np.asarray(make_lsq_spline(depth_m, speed_mps, knots_m, k=1)(corners_m))
+    return np.asarray(make_lsq_spline(depth_m, speed_mps, knots_m, 1, method="norm-eq")(corners_m))

@@ -105,7 +105,11 @@ class _Frames:
         unit = ratio.denominator if self._whole else 1
         self._margin = -(-margin // unit) * unit
         wanted = min(max(8 * self._margin, 4096), max(4 * self._margin, 1 << 16))
-        size = self._size = unit << math.ceil(math.log2(wanted / unit))
+        whole = source.samples + 2 * self._margin + 2 * math.ceil(in_hz / out_hz) + 2
+        size = self._size = min(
+            unit << math.ceil(math.log2(wanted / unit)),
+            unit * scipy.fft.next_fast_len(-(-whole // unit), real=True),  # For a short stream.
+        )
         self._skip = round(self._margin * out_hz / in_hz) if self._whole else 0
         self._out_size = round(size * out_hz / in_hz)
         useful = size - 2 * self._margin

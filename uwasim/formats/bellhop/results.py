@@ -16,7 +16,7 @@ from uwasim.scenes.fields import Field
 from uwasim.scenes.scene import Scene
 
 _GEOMETRY = "launch_deg", "arrival_deg", "surface_bounces", "bottom_bounces"
-_ARRIVAL = "{:.9g} {:.6f} {:.13g} {:.9g} {:.6f} {:.6f} {:.0f} {:.0f}\n"
+_ARRIVAL = "%.9g %.6f %.13g %.9g %.6f %.6f %d %d\n"
 _MIN_RECORD_WORDS = 41
 _MAX_NEPERS = 80  # More could not be undone in the single precision that readers use.
 
@@ -29,6 +29,10 @@ def title_of(scene: Scene, length: int) -> str:
 
 def _counted(values: Floats) -> str:
     return " ".join([str(values.size), *map(repr, values.tolist())])
+
+
+def _lines(form: str, rows: Floats) -> str:
+    return form * len(rows) % tuple(rows.ravel().tolist())
 
 
 def write_arr(
@@ -69,8 +73,7 @@ def write_arr(
             if index % each == 0:
                 print(counts[index : index + each].max(), file=file)
             print(count, file=file)
-            rows = table[starts[index] : starts[index + 1]].tolist()
-            file.writelines(_ARRIVAL.format(*row) for row in rows)
+            file.write(_lines(_ARRIVAL, table[starts[index] : starts[index + 1]]))
 
 
 def write_shd(path: str | PathLike[str], field: Field, *, overwrite: bool = False) -> None:
@@ -105,7 +108,7 @@ def write_ray(path: str | PathLike[str], rays: Rays, *, overwrite: bool = False)
         print(*head, f"{len(rays) // sources} 1", sep="\n", file=file)
         print(sea.highest_m, sea.deepest_m, "'rz'", sep="\n", file=file)
         for ray in np.argsort(rays.source_depth_m, kind="stable"):
-            points = np.column_stack([rays.range_m[ray], rays.depth_m[ray]]).tolist()
+            points = np.column_stack([rays.range_m[ray], rays.depth_m[ray]])
             print(rays.launch_deg[ray], file=file)
             print(len(points), rays.surface_bounces[ray], rays.bottom_bounces[ray], file=file)
-            file.writelines(f"{range_m:.10g} {depth_m:.10g}\n" for range_m, depth_m in points)
+            file.write(_lines("%.10g %.10g\n", points))
