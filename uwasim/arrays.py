@@ -45,11 +45,11 @@ def require_positive(**values: float) -> None:
 def require_between(low: float, high: float, **values: float) -> None:
     """Refuse any of the named values that is not a finite number from `low` to `high`."""
     for name, value in values.items():
-        if not math.isfinite(value):
+        if (isinstance(value, int) and value.bit_length() > 1000) or not math.isfinite(value):
             raise ValueError(f"{name} must be a finite number, got {value}")
         if not low <= value <= high:
-            limits = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-            raise ValueError(f"{name} must be {limits}, got {value:g}")
+            limits = f"at least {low:.7g}" if high == math.inf else f"from {low:.7g} to {high:.7g}"
+            raise ValueError(f"{name} must be {limits}, got {value:.7g}")
 
 
 def run_starts(counts: Integers) -> Integers:

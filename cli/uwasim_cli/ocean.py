@@ -27,7 +27,7 @@ class _Steps(click.ParamType):  # type: ignore[type-arg]
                 return np.array(value.split(","), float)
             first, last, count = value.split(":")
             if not 1 <= int(count) <= 25_000_000:
-                raise ValueError(count)
+                self.fail(f"the count must be from 1 to 25,000,000, got {count}", param, ctx)
             return np.linspace(float(first), float(last), int(count))
         except ValueError:
             self.fail(f"{value!r} is neither FIRST:LAST:COUNT nor a list with commas", param, ctx)

@@ -23,7 +23,7 @@ _ALIASES = {
     "start_s": ("start_time_s", "begin_s", "begin_time_s"),
 }
 _PLACES = ("file", "recording", "row", "sample_start", "start_s")
-_NUMBERS = {
+NUMBER_COLUMNS = {
     *("row", "sample_start", "sample_count", "stop_s", "duration_s", "carrier_hz"),
     *("sample_rate_hz", "input_rate_hz", "hydrophones"),
     *(name for name, units in UNITS.items() if units and name != "emitter"),
@@ -55,7 +55,7 @@ def read_label_table(path: Path) -> list[Row]:
                 f"{path}: the column {name} has no unit; use start_s and stop_s, or sample_start "
                 "and sample_count"
             )
-    numeric = [index for index, name in enumerate(names) if name in _NUMBERS]
+    numeric = [index for index, name in enumerate(names) if name in NUMBER_COLUMNS]
     rows = []
     for (line, cells), values in zip(table.rows.items(), _numbers(table, numeric), strict=True):
         row: Row = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}

@@ -6,11 +6,12 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from unicodedata import normalize
 
-from modsets.importing.label_table import Row, column_name, read_label_table
+from modsets.importing.label_table import NUMBER_COLUMNS, Row, column_name, read_label_table
 from modsets.importing.recordings import File, Opened
 
 LABEL_SOURCES = ("auto", "folder", "annotations", "none")
 OURS = "uwasim:"  # Our keys in SigMF.
+_LARGEST = 2**64
 _READ_KEYS = [
     f"core:{key}"
     for key in ("sample_start", "sample_count", "label", "freq_lower_edge", "freq_upper_edge")
@@ -66,13 +67,17 @@ def annotation_rows(file: File, opened: Opened) -> list[Row]:
         row = {
             column_name(key.partition(":")[2]): float(value) if value in ("inf", "-inf") else value
             for key, value in note.items()
-            if key.startswith(OURS) or key in _READ_KEYS
+            if (key.startswith(OURS) or key in _READ_KEYS) and value is not None
         }
         if any(key.startswith(OURS) for key in note):
             row.pop("label", None)
         elif not row.get("label"):
             continue
-        rows.append(row | {"line": f"{file.path}, annotation {index}"})
+        where = f"{file.path}, annotation {index}"
+        for name in row.keys() & {*NUMBER_COLUMNS, "freq_lower_edge", "freq_upper_edge"}:
+            if not isinstance(row[name], float | int) or _LARGEST < abs(row[name]) < math.inf:
+                raise ValueError(f"{where}: {name} must be a number, got {row[name]!r:.40}")
+        rows.append(row | {"line": where})
     return rows
 
 

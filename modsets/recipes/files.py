@@ -47,7 +47,7 @@ def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
     elif Path(source).is_file():
         try:
             values = _read(Path(source))
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise ValueError(f"{source}: {error}") from None
     else:
         raise ValueError(f"{source} is neither a file nor a built-in recipe ({', '.join(RECIPES)})")

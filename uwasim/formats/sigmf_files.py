@@ -13,6 +13,7 @@ import numpy as np
 from uwasim.streaming.stream import Block, Stream
 
 META, DATA, ARCHIVE = SUFFIXES = (".sigmf-meta", ".sigmf-data", ".sigmf")
+_MISSHAPEN = TypeError, AttributeError, OverflowError, RecursionError
 _DATATYPE = re.compile(r"([rc])(f64|f32|[iu]32|[iu]16|[iu]8)(?:_([lb])e)?")
 
 
@@ -30,7 +31,7 @@ def _locate(path: Path) -> tuple[dict[str, Any], Path, int, int]:
         meta = json.loads(meta_path.read_bytes())
         named = meta["global"].get("core:dataset")
         data = path.with_name(Path(named).name) if named else path.with_suffix(DATA)
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError) as error:
+    except (json.JSONDecodeError, UnicodeError, KeyError, *_MISSHAPEN) as error:
         raise ValueError(f"{path} has no valid SigMF metadata: {error!r}") from None
     except tarfile.TarError as error:
         raise ValueError(f"{path} is truncated or is not a SigMF archive: {error}") from None
@@ -66,7 +67,7 @@ def open_sigmf(path: Path) -> Stream:
         ) - int(about.get("core:offset", 0))
     except KeyError as error:
         raise ValueError(f"{path} does not give {error.args[0]}") from None
-    except (TypeError, AttributeError, ValueError) as error:
+    except (ValueError, *_MISSHAPEN) as error:
         raise ValueError(f"{path} has no valid SigMF metadata: {error}") from None
     if len(carriers_hz) > 1 or any(later_headers):
         raise ValueError(f"{path} is retuned or has headers between captures; split it first")

@@ -14,6 +14,7 @@ from uwasim.ocean.sound_speed import MAX_PROFILE_POINTS
 Absorption = Callable[[Floats], Floats]
 """A model: frequencies in Hz to losses in dB/km."""
 
+FREQUENCY_LIMITS_HZ = (1e-3, 1e12)
 NEPERS_PER_DB = math.log(10) / 20
 
 

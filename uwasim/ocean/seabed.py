@@ -32,7 +32,8 @@ class Seabed:
         if not (self.speed_mps < _GAS_SPEED_MPS and 0 < self.density_kg_m3 < _GAS_DENSITY_KG_M3):
             density = {"the seabed's density_kg_m3": self.density_kg_m3}
             require_between(*DENSITY_LIMITS_KG_M3, **density)
-        require_between(0, self.speed_mps, shear_speed_mps=self.shear_speed_mps)
+        if self.shear_speed_mps != 0:
+            require_between(1e-3, self.speed_mps, shear_speed_mps=self.shear_speed_mps)
         require_between(
             0,
             MAX_ATTENUATION_DB_PER_WAVELENGTH,

@@ -14,6 +14,7 @@ SPEED_LIMITS_MPS = (100, 10_000)
 MAX_PROFILE_POINTS = 20_000
 MAX_SECTION_POINTS = 1_000_000
 MAX_SURFACE_GAP_M = 10.0
+_STEEPEST_PER_S = 3e7  # Rounding loses the rays that turn in steeper layers.
 
 
 def mackenzie_speed_mps(
@@ -182,3 +183,9 @@ def _check_profile(depths: Floats, speeds: Floats) -> None:
         raise ValueError(f"profile depths must increase, but {below:g} m follows {above:g} m")
     for extreme in speeds.min(), speeds.max():
         require_between(*SPEED_LIMITS_MPS, speed_mps=extreme)
+    steps_mps = abs(np.diff(speeds.reshape(depths.size, -1), axis=0)).max(axis=1)
+    for layer in np.flatnonzero(steps_mps > _STEEPEST_PER_S * np.diff(depths))[:1]:
+        raise ValueError(
+            f"the speed jumps by {steps_mps[layer]:g} m/s at {depths[layer]:g} m; "
+            "spread the step over a millimetre or more"
+        )

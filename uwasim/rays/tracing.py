@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from uwasim.arrays import Floats, Integers, require_between, require_positive
 from uwasim.channel.paths import Paths
-from uwasim.ocean.absorption import nepers_per_m
+from uwasim.ocean.absorption import FREQUENCY_LIMITS_HZ, nepers_per_m
 from uwasim.ocean.boundaries import RIGID, VACUUM, Material, RoughSurface
 from uwasim.ocean.environment import RANGE_LIMITS_M, Environment, Link
 from uwasim.ocean.seabed import Seabed
@@ -107,7 +107,8 @@ def trace_settings(
     fan_deg: tuple[float, float],
 ) -> Settings:
     """Check the options of a trace, and return them as kernels take them."""
-    require_positive(frequency_hz=frequency_hz, dynamic_range_db=dynamic_range_db)
+    require_between(*FREQUENCY_LIMITS_HZ, frequency_hz=frequency_hz)
+    require_positive(dynamic_range_db=dynamic_range_db)
     require_between(0, MAX_DYNAMIC_RANGE_DB, dynamic_range_db=dynamic_range_db)
     require_between(0, 90, max_launch_deg=max_launch_deg)
     if max_launch_deg < 90:

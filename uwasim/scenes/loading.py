@@ -32,5 +32,5 @@ def load_scene(source: str | PathLike[str]) -> Scene:
         return read_env(path)
     try:
         return read_toml(path)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{source}: {error}") from None

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uwasim.arrays import Floats, finite_vector, require_between, require_positive
+from uwasim.ocean.absorption import FREQUENCY_LIMITS_HZ
 from uwasim.ocean.environment import MAX_RECEIVERS, RANGE_LIMITS_M, Environment, Link
 
 MODES = ("coherent", "semicoherent", "incoherent")
@@ -23,7 +24,7 @@ class Grid:
         ranges = finite_vector("range_m", range_m, np.float64)
         depths = finite_vector("depth_m", depth_m, np.float64)
         require_between(1, MAX_RECEIVERS, **{"the number of cells": ranges.size * depths.size})
-        require_between(0, RANGE_LIMITS_M[1], range_m=abs(ranges).max())
+        require_between(0, RANGE_LIMITS_M[1], range_m=abs(ranges).max(), depth_m=abs(depths).max())
         object.__setattr__(self, "range_m", ranges)
         object.__setattr__(self, "depth_m", depths)
 
@@ -55,7 +56,7 @@ class Scene:
     beam_width_deg: float | None = None
 
     def __post_init__(self) -> None:
-        require_positive(frequency_hz=self.frequency_hz)
+        require_between(*FREQUENCY_LIMITS_HZ, frequency_hz=self.frequency_hz)
         require_choice(MODES, mode=self.mode)
         if self.beam_width_deg is not None:
             require_positive(beam_width_deg=self.beam_width_deg)

@@ -28,6 +28,7 @@ from uwasim.ocean.source import BeamPattern, Source
 from uwasim.scenes.scene import BEAMS, MODES, Grid, Scene
 
 MAX_FILE_BYTES = 20_000_000
+_LARGEST = 1e15  # Of any number: beyond every use, and safe in single precision.
 
 Built = TypeVar("Built")
 Reader = Callable[[str, Any], Any]  # From a key's dotted name and its TOML value to ours.
@@ -93,6 +94,7 @@ def _flag(where: str, value: Any) -> bool:
 def _number(where: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise ValueError(f"{where} must be a number, got {value!r}")
+    require_between(-_LARGEST, _LARGEST, **{where: value})
     return value
 
 

@@ -76,7 +76,10 @@ class FunctionWaveform(_Own):
         """Refuse a function whose labels or seeds would be wrong, and return a digest of it."""
         digest = hashlib.sha256(self._code or b"")
         if not self._code:
-            digest.update(_code_text(self._function()).encode())
+            try:
+                digest.update(_code_text(self._function()).encode())
+            except (ImportError, AttributeError, TypeError, ValueError) as error:
+                raise ValueError(f"{self._reference}: {error}") from error
         for seed, bandwidth_hz in enumerate(bands_hz):
             first, again = (
                 self._call(np.random.default_rng(seed), samples, sample_rate_hz, bandwidth_hz)

@@ -4,7 +4,6 @@ One read takes values from as many lines as it needs, and drops the rest of the 
 it early, and two commas skip a value. What is not given keeps the value that it had.
 """
 
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +16,7 @@ from uwasim.formats.table import require_small
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|[,/!]|[^\s,/!]+""")
 _REPEAT = re.compile(r"(\d{1,8})\*(.*)")
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+))(?:[edq]([-+]?\d+)|([-+]\d+))?", re.IGNORECASE)
+_LARGEST = 3e38  # Of the single precision in which Bellhop keeps positions.
 _CURLY_QUOTES = dict.fromkeys([0x2018, 0x2019], "'") | dict.fromkeys([0x201C, 0x201D], '"')
 
 
@@ -77,7 +77,7 @@ class Records:
         """Return the value of a number as Fortran writes it."""
         if match := _NUMBER.fullmatch(text):
             value = float(f"{match[1]}e{match[2] or match[3] or 0}")
-            if math.isfinite(value):
+            if abs(value) < _LARGEST:
                 return value
         raise self.error(f"expected {what}, but found {text[:40]!r}")
 

@@ -111,7 +111,12 @@ def _sea_bird(path: Path, lines: list[str], head: str) -> Readings:
                 row[:] = np.array(rows[number], float).reshape(len(names))
             except ValueError:
                 raise ValueError(f"{path}, line {number} is not {len(names)} numbers") from None
-    bad = np.isclose(values, float(_find(r"^# bad_flag = *([-+.\de]+)", head) or "nan"), 1e-3, 0)
+    bad = np.isclose(
+        values,
+        float(_find(r"^# bad_flag = *([-+]?\d+\.?\d*(?:e[-+]?\d+)?)", head) or "nan"),
+        1e-3,
+        0,
+    )
     flags = [short.strip() == "flag" for short, _ in described]
     values[bad | bad[:, flags].any(axis=1, keepdims=True)] = np.nan
     degrees = _find(r"^\* NMEA Latitude = *(\d+)", head)
