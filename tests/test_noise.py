@@ -25,7 +25,7 @@ def read(path):
 def test_white_noise_is_circular_gaussian_and_uncorrelated():
     noise = uw.white_noise(np.random.default_rng(0), (3, 100_001)).ravel().astype(complex)
     for part in noise.real, noise.imag:
-        assert stats.kstest(part, "norm", (0, 0.5**0.5)).pvalue > 0.01
+        assert stats.kstest(part, stats.norm(0, 0.5**0.5).cdf).pvalue > 0.01
     assert abs(np.mean(noise**2)) < 0.01
     assert abs(np.fft.ifft(abs(np.fft.fft(noise)) ** 2))[1:].max() / noise.size < 0.01
 

@@ -53,7 +53,7 @@ def start_and_wait_for_a_shard(out):
 
 
 def assert_unfinished_then_resumes(out, uninterrupted):
-    with pytest.raises(TypeError, match="uwasim_incomplete"):
+    with pytest.raises((TypeError, ValueError), match="uwasim_incomplete"):
         xarray.open_zarr(out)
     with pytest.raises(modsets.StoreError, match="unfinished"):
         modsets.open_dataset(out)
