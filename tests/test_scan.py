@@ -118,6 +118,43 @@ def test_channels_share_a_row_and_name_the_best():
         scan(channels, channel=3)
 
 
+def test_weak_sparse_burst_is_found_among_louder_whistles():
+    rng, t = np.random.default_rng(3), np.arange(RATE_HZ // 2) / RATE_HZ
+    sound = add(sea_noise(6), 2, 1, 9000, 3, modulation="8fsk", symbol_rate_hz=100)
+    for first in rng.integers(sound.size - t.size, size=25):
+        pitch_hz = rng.uniform(6e3, 14e3) + 2500 * np.sin(
+            rng.uniform(5, 12) * t + rng.uniform(0, 6)
+        )
+        whistle = np.hanning(t.size) * np.cos(2 * np.pi * np.cumsum(pitch_hz) / RATE_HZ)
+        sound[first : first + t.size] += whistle
+    (one,) = (one for one in scan(sound) if one.label != "chirp")  # As a piece of one may be.
+    assert one.label.endswith("fsk")
+    assert (one.start_s, one.end_s) == pytest.approx((2, 3), abs=0.1)
+    assert one.center_hz == pytest.approx(9000, abs=150)
+
+
+@pytest.mark.parametrize(
+    ("law", "seconds", "sweep_hz", "snr_db"),
+    [("lfm", 1, 4000, 0), ("hfm", 1, -6000, 30), ("lfm", 0.025, 5000, 20), ("hfm", 2, 3000, 5)],
+)
+def test_lone_sweep_is_one_chirp(law, seconds, sweep_hz, snr_db):
+    form = {"symbol_rate_hz": 1 / seconds, "sweep_hz": sweep_hz, "duty_cycle": 1, "taper": 0.05}
+    (one,) = scan(add(sea_noise(5), 1, seconds, 11_000, snr_db, ones=True, modulation=law, **form))
+    assert one.label == "chirp"
+    assert (one.start_s, one.duration_s) == pytest.approx((1, seconds), abs=0.06)
+    assert one.bandwidth_hz == pytest.approx(abs(sweep_hz), rel=0.15)
+
+
+def test_snr_survives_clicks_that_are_louder_beside_a_burst_than_in_it():
+    rng = np.random.default_rng(4)
+    sound = add(
+        rng.standard_normal(5 * RATE_HZ), 2, 1, 9000, 3, modulation="4fsk", symbol_rate_hz=300
+    )
+    sound[rng.integers(RATE_HZ, 2 * RATE_HZ - 2000, size=30)] += 100
+    (one,) = scan(sound)
+    assert -3 < one.snr_db < 6
+
+
 def test_signal_of_no_class_is_unknown():
     t = np.arange(RATE_HZ) / RATE_HZ
     sound = sea_noise(4)
@@ -198,13 +235,16 @@ def test_own_run_names_what_it_knows_and_leaves_the_rest_unknown(three_signals):
 
 def test_retraining_makes_a_folder_that_scan_takes(wav, tmp_path):
     folder = uwasim_ssl.train_scanner(tmp_path / "new", per_class=3, snr_db=10, epochs=1)
-    shutil.rmtree(folder / "survey.zarr")
+    for store in folder.glob("*.zarr"):
+        shutil.rmtree(store)
     assert uwasim_ssl.load_run(folder / "detector").classes == ["noise", "signal"]
+    with pytest.raises(ValueError, match="labels no frames"):
+        uwasim_ssl.predict(folder / "finder", np.ones((1, 16_384), np.complex64))
     assert run(wav, "--model", folder, "--csv").stdout.startswith(",".join(HEADER))
 
 
 def test_shipped_runs_are_small_and_saw_only_the_simulator():
     assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 2e6
-    for name in "classifier", "detector":
+    for name in "finder", "classifier", "detector":
         for store in uwasim_ssl.load_run(SHIPPED / name).stores_seen:
             assert (store["recipe"]["name"], store["recipe"]["noise"]) == ("survey", ["clutter"])

@@ -83,14 +83,14 @@ def scan(
 
 @train.command()
 @click.argument("recipe", default="survey")
-@click.option("--out", type=PATH, default="scanner", show_default=True, help="For store and runs.")
+@click.option("--out", type=PATH, default="scanner", show_default=True, help="For stores and runs.")
 @click.option("--per-class", type=int, help="Examples of each class.")
-@click.option("--epochs", type=int, help="Of the classifier.")
+@click.option("--epochs", type=int, help="Of the finder and the classifier.")
 @click.option("--seed", type=int, help="Of all that is random.  [default: 0]")
 @click.option("--device", metavar="cpu|cuda", help="By default CUDA if it is there.")
-@click.option("--overwrite", is_flag=True, help="Replace the store and runs that are there.")
+@click.option("--overwrite", is_flag=True, help="Replace the stores and runs that are there.")
 def scanner(out: Path, **options: Any) -> None:
-    """Generate RECIPE, and train the two networks of `scan` on it."""
+    """Generate RECIPE, and train the three networks of `scan` on it."""
     started_s = time.monotonic()
     with resumable(), progress() as on_progress:
         uwasim_ssl.train_scanner(out, on_progress=on_progress, **given(options))

@@ -120,6 +120,7 @@ class Noises:
                     width_cycles=labels["bandwidth_hz"][row] / recipe.sample_rate_hz,
                     during=during,
                     prominent=labels["modulation"][row] == NOISE_CLASS,
+                    crowd=recipe.clutter_crowd,
                 )
                 for _ in range(recipe.hydrophones)
             ]

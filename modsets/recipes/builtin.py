@@ -62,7 +62,7 @@ _SURVEY = replace(
         f"modsets.recipes.strangers:{name}" for name in ("narrow_4fsk", "tone", "unknown")
     ),
     snr_db=(-4, -3, -2, -1, 0, 1, 2, 3, 5, 7, 10, 14, 19, 25),
-    per_class=360,
+    per_class=720,
     noise_turns=8,
     split_shares=(22, 1, 1),
     offset_hz=(-120, 120),

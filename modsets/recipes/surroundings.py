@@ -46,6 +46,7 @@ class SurroundingSettings(EmitterSettings):
     rain_mm_per_h: Span = setting((1.0, 50.0), 'For the noise "rain".', (0, 300))
     shrimp_db: Span = setting((55.0, 75.0), 'For "shrimp": re 1 uPa^2/Hz at 5 kHz.', (0, 150))
     snaps_per_s: Span = setting((100.0, 1e4), "Drawn evenly in its logarithm.", (0.1, 1e6))
+    clutter_crowd: float = setting(0.0, 'For "clutter": animals in a chorus, on average.', (0, 100))
     ship_closest_m: Span = setting((200.0, 2000.0), 'For "ship": how near it passes.', (1, 1e5))
     ship_closest_s: Span = setting((-60.0, 60.0), "And when, from the frame's start.")
 

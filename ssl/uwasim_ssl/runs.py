@@ -20,7 +20,7 @@ from uwasim_ssl.training.checkpoint import on_cpu
 
 FORMAT_VERSION = 1
 RECORD, WEIGHTS, CHECKPOINT = "run.json", "weights.safetensors", "checkpoint"
-DETECTOR, MODULATION, EMITTER = "detector", "modulation", "emitter"
+DETECTOR, MODULATION, EMITTER, FINDER = "detector", "modulation", "emitter", "finder"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
@@ -61,6 +61,8 @@ class Run:
 
     def require_frames(self, source: object, *, samples: int, sample_rate_hz: float | None) -> None:
         """Refuse frames unlike those that the model was trained on."""
+        if self.task == FINDER:
+            raise ValueError(f"{self.path} labels no frames: it finds bursts for `scan`")
         trained_hz, trained_samples = self.record["sample_rate_hz"], self.record["samples"]
         if sample_rate_hz not in (None, trained_hz):
             raise ValueError(

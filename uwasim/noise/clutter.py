@@ -7,7 +7,7 @@ physical level. Frequencies are in cycles a sample, and times in samples.
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Floats, Samples
+from uwasim.arrays import Floats, Samples, Singles
 from uwasim.noise.synthetic import white_noise
 from uwasim.streaming.conversion import phasors
 
@@ -22,6 +22,7 @@ def clutter_noise(
     width_cycles: float,
     during: slice,
     prominent: bool,
+    crowd: float = 0.0,
 ) -> Samples:
     """Return coloured, changing, impulsive noise with some events in it.
 
@@ -31,6 +32,9 @@ def clutter_noise(
         Where and when a signal is, or would be.
     prominent
         Put an event there that a detector of energy would take for a signal.
+    crowd
+        For a wide view of the sea: the mean number of further calls and trains of clicks, in the
+        half of frames that has any. With it every event fades in and out.
 
     Examples
     --------
@@ -50,12 +54,16 @@ def clutter_noise(
         place = rng.uniform(-0.5, 0.5)
         made = event(rng, count, place, log_uniform(rng, 0.03, 0.6))
         apart = abs(place - center_cycles) > 0.6 * width_cycles
+        made *= _fading(rng, count) if crowd else 1
         noise[begin : begin + count] += _at_level(made, rng.triangular(-18, -10, 12 + 8 * apart))
     if prominent and rng.random() < 0.9:
         part = noise[during]
         event = _EVENTS[rng.choice(len(_EVENTS), p=[0.42, 0.28, 0.12, 0.18])]
         made = event(rng, part.size, center_cycles, width_cycles * rng.uniform(0.5, 1))
+        made *= _fading(rng, part.size) if crowd else 1
         part += _at_level(made, rng.triangular(-12, -6, 28))
+    if crowd and rng.random() < 0.5:
+        noise += _chorus(rng, samples, int(rng.geometric(1 / (1 + crowd))))
     return _filtered(noise, _colour_db(rng, center_cycles, width_cycles))
 
 
@@ -122,6 +130,11 @@ def _swell(rng: np.random.Generator, count: int) -> Floats:
     return np.asarray(envelope)
 
 
+def _fading(rng: np.random.Generator, count: int) -> Singles:
+    through = (np.arange(count, dtype=np.float32) + 0.5) / count
+    return np.asarray(np.sin(np.pi * through ** log_uniform(rng, 0.3, 2)).clip(0) ** 2, np.float32)
+
+
 def _hump_db(rng: np.random.Generator, center: float, width: float) -> Floats:
     away = np.abs(np.linspace(-0.5, 0.5, _BINS) - center) / (width / 2)
     shape_db = -10 * np.log10(1 + (rng.uniform(1, 1.6) * away) ** log_uniform(rng, 2, 10))
@@ -156,6 +169,35 @@ def _whistles(rng: np.random.Generator, count: int, center: float, width: float)
     if rng.random() < 0.6:
         sound += rng.uniform(0.2, 1.5) * _ringing(rng, sound, log_uniform(rng, 3, 300))
     return sound
+
+
+def _chorus(rng: np.random.Generator, count: int, voices: int) -> Samples:
+    """Many animals in one reverberant place."""
+    sound = np.zeros(count, np.complex64)
+    level_db, usual = rng.uniform(-16, 14), log_uniform(rng, 0.04, 0.3)
+    for _ in range(voices):
+        size = min(int(count * usual * log_uniform(rng, 0.4, 2.5)) + 16, count)
+        begin = int(rng.integers(count - size + 1))
+        voice = (_call, _stack, _clicks)[rng.choice(3, p=[0.75, 0.13, 0.12])]
+        made = voice(rng, size, rng.uniform(-0.5, 0.5), log_uniform(rng, 0.05, 1))
+        sound[begin : begin + size] += _at_level(made, level_db + rng.normal(0, 7))
+    tail = _ringing(rng, sound, log_uniform(rng, 0.002, 0.05) * count)
+    return np.asarray(sound + np.float32(log_uniform(rng, 0.03, 1)) * tail)
+
+
+def _call(rng: np.random.Generator, count: int, center: float, width: float) -> Samples:
+    contour = wander(rng, count, log_uniform(rng, 0.5, 4)) * width / 3
+    return np.asarray(phasors(np.cumsum(center + contour)) * _swell(rng, count), np.complex64)
+
+
+def _stack(rng: np.random.Generator, count: int, center: float, width: float) -> Samples:
+    """Pulses so fast that they show as harmonics, which glide together."""
+    pitch = log_uniform(rng, 0.008, 0.15) * np.exp(wander(rng, count, 4) * rng.uniform(0, 0.1))
+    cycles, lowest = np.cumsum(pitch), int(rng.integers(1, 25))
+    orders = np.arange(lowest, lowest + min(int(width / pitch[0]) + 2, 24))
+    heights = (np.hanning(orders.size + 2)[1:-1] * rng.lognormal(0, 0.5, orders.size)).astype("f")
+    sound = heights @ phasors(np.outer(orders, cycles)) * phasors(center * np.arange(count))
+    return np.asarray(sound * _swell(rng, count), np.complex64)
 
 
 def _clicks(rng: np.random.Generator, count: int, center: float, width: float) -> Samples:

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from uwasim.arrays import Integers, Samples, Singles
 from uwasim.noise.snr import mean_power
-from uwasim_ssl.frontend import blind, images, lasting, survey
+from uwasim_ssl.frontend import blind, images, lasting, stretches, survey
 from uwasim_ssl.frontend.emitters import fingerprint, statistics
 
 MIN_SAMPLES = 512
@@ -26,6 +26,7 @@ VIEWS: dict[str, Callable[[Samples], Singles]] = {
     "blind": blind.blind_view,
     "lasting": lasting.lasting_view,
     "survey": survey.survey_view,
+    "tile": stretches.tile_view,
     "density": images.density_view,
     "three-channel": images.three_channel_view,
     "grey": images.grey_view,

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from uwasim_ssl.frontend.views import RAW
 from uwasim_ssl.models import comparisons, fingerprints, spectral
+from uwasim_ssl.models.outlining import OutlineEncoder
 from uwasim_ssl.models.resnet import ResNet, resnet50
 from uwasim_ssl.models.surveying import SurveyEncoder
 
@@ -42,7 +43,7 @@ _SURVEY = Encoder(
     view="survey",
     build=SurveyEncoder,
     features=SurveyEncoder.FEATURES,
-    epochs=10,
+    epochs=14,
     batch_size=128,
     learning_rate=6e-3,
     large=False,
@@ -148,7 +149,19 @@ IDENTIFIERS = {
     ),
 }
 
-ENCODERS = DETECTORS | CLASSIFIERS | IDENTIFIERS
+FINDERS = {
+    "outline": Encoder(
+        view="tile",
+        build=OutlineEncoder,
+        features=OutlineEncoder.FEATURES,
+        epochs=12,
+        batch_size=16,
+        learning_rate=5e-3,
+        large=False,
+    )
+}
+
+ENCODERS = DETECTORS | CLASSIFIERS | IDENTIFIERS | FINDERS
 
 
 class Classifier(nn.Module):

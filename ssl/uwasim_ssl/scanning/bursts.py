@@ -12,7 +12,7 @@ import numpy as np
 from uwasim.arrays import Floats, Integers, Singles
 from uwasim.compute.jit import kernel, summing
 from uwasim_ssl.frontend.spectra import pool_mean, smooth
-from uwasim_ssl.scanning.stretches import Box
+from uwasim_ssl.frontend.stretches import Box
 
 _NOISE, _SCATTER = 0.767, 0.62  # Of the levels of noise; the latter allows for overlap.
 _LEAST_RISE = 0.2  # A signal at -2.5 dB.
@@ -22,10 +22,8 @@ _EDGE_SHARE = 0.45
 _GAP_COLUMNS, _GAP_BINS = 9, 2  # The longest gaps that a box spans.
 _WEAK = 1.2  # A box that rises less may be a swell of the noise, with a signal in it.
 _SMALL_AREA = 600
-_LINE_BINS, _LINE_LEVEL = 4, 1.6
 _ROUNDS = 2
 _EDGE_CELLS, _SQUARE_COLUMNS, _MOST_ODDS = 160, 12, 10.0
-_TONE_GAP = 6  # The widest gap between the tones of one signal, in their own widths.
 _MAX_SEEDS = 250  # Of each shape.
 _TILE_LIMITS = (256, 128)
 
@@ -43,32 +41,24 @@ def levels_of(ratio: Singles) -> Singles:
     return levels
 
 
-def without_lines(levels: Singles) -> Singles:
-    """Replace loud cells that are loud in only a few bins, as those of whistles are."""
-    padded = np.pad(levels, [(0, 0), (_LINE_BINS + 1, _LINE_BINS + 1)], "edge")
-    padded = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
-    beside = np.minimum(padded[:, : -2 * _LINE_BINS], padded[:, 2 * _LINE_BINS :])
-    beside = beside * np.float32(1 / 3) + np.float32(0.5)
-    beside += (levels <= _LINE_LEVEL) * np.float32(100)
-    return np.asarray(np.minimum(levels, beside))
-
-
-def find_bursts(levels: Singles, *, most: int, least_columns: int = 1) -> list[Burst]:
+def find_bursts(levels: Singles, *, most: int) -> list[Burst]:
     """Return up to so many of the most significant boxes."""
     levels = levels.copy()
     bursts: list[Burst] = []
     profile = np.empty(max(levels.shape))
     for _ in range(_ROUNDS):
-        count, seeds = len(bursts), _seeds(levels, least_columns)
+        count, seeds = len(bursts), _seeds(levels)
         spent = np.zeros(levels.shape, bool)
-        for edges in seeds:
-            seed = Box(*edges.tolist())
-            if spent[(seed.first + seed.stop) // 2, (seed.low + seed.high) // 2]:
+        middles = (seeds[:, ::2] + seeds[:, 1::2]) // 2 @ [levels.shape[1], 1]
+        is_spent = spent.ravel().data  # Indexed several times faster than an array.
+        for number, middle in enumerate(middles.tolist()):
+            if is_spent[middle]:
                 continue
-            spent[seed.cells] = True
+            edges = seeds[number]
+            spent[Box(*edges.tolist()).cells] = True
             rise = _grow(levels, edges, profile)
             box = Box(*edges.tolist())
-            if rise > _least_rise(box.columns, box.bins) and box.columns >= least_columns:
+            if rise > _least_rise(box.columns, box.bins):
                 bursts.append(Burst(box, _with_skirts(levels, box), rise))
                 _take_out(levels, bursts[-1])
                 spent[bursts[-1].reach.cells] = True
@@ -116,33 +106,17 @@ def squareness(levels: Singles, box: Box) -> float:
     return min(max(odds, 2 * odds - 4, 5.0 * is_packet), _MOST_ODDS)
 
 
-def with_companions(levels: Singles, box: Box) -> Box:
-    """Widen a box over nearby bands that start and stop with it, such as the other tones of FSK."""
-    flank = min(box.columns // 2, 32)
-    flanks = levels[max(box.first - flank, 0) : box.first], levels[box.stop + 2 : box.stop + flank]
-    halves = np.array_split(levels[box.cells[0]], 2)
-    outside = np.zeros(levels.shape[1])
-    for part in filter(len, flanks):
-        outside = np.maximum(outside, smooth(part.mean(axis=0), 5))
-    rises = np.min([smooth(half.mean(axis=0), 3) for half in halves], axis=0) - outside
-    least = max(0.3 * rises[box.cells[1]].max(), 2.2 * _SCATTER / math.sqrt(box.columns))
-    raised = np.union1d(np.flatnonzero(rises > least), np.arange(box.low, box.high))
-    gaps = np.flatnonzero(np.diff(raised) > min(_TONE_GAP * box.bins, box.bins + 64)) + 1
-    own = next(run for run in np.split(raised, gaps) if run[-1] >= box.low)
-    return box._replace(low=int(own[0]), high=int(own[-1]) + 1)
-
-
 def _least_rise(columns: int, bins: int) -> float:
     by_chance = _LEAST_SIGNIFICANCE * _SCATTER / math.sqrt(columns * bins)
     return max(_LEAST_RISE, by_chance, min(_BRIEF_RISE / columns, 1.6 + bins / 32, 3.5))
 
 
-def _seeds(levels: Singles, least_columns: int) -> Integers:
+def _seeds(levels: Singles) -> Integers:
     """Return the significant tiles as rows of four edges, the best first."""
     found, by_time, columns = [], levels, 1
     while len(by_time) and columns <= _TILE_LIMITS[0]:
         sums, bins = by_time, 1
-        while columns >= least_columns and sums.shape[1] and bins <= _TILE_LIMITS[1]:
+        while sums.shape[1] and bins <= _TILE_LIMITS[1]:
             area = columns * bins
             spread = _SCATTER * math.sqrt(area)
             least = 0.8 * _least_rise(columns, bins) * area + 1

@@ -9,16 +9,19 @@ from numpy.typing import NDArray
 from scipy.ndimage import grey_closing, grey_opening, median_filter, uniform_filter1d
 
 from uwasim.arrays import Floats, Singles
+from uwasim_ssl.frontend.stretches import Box, Stretch
+from uwasim_ssl.runs import Run
 from uwasim_ssl.scanning import bursts
-from uwasim_ssl.scanning.stretches import Box, Stretch
+from uwasim_ssl.scanning.outlines import Outlines
+from uwasim_ssl.scanning.sweeps import find_sweeps
 
 _LOUD_RISE = 3.6
 _LEAST_WEIGHT = 6.0
 _TRAIN_GAP_COLUMNS = 100
 _OUTSIDE_SHARE = 0.015  # Of a signal's power, on each side of its band.
 _HUMP_EDGE_DB, _HUMP_PEAK_DB = 1.0, 1.8
-_MAX_HUMPS, _MAX_GROUPS, _MAX_BOXES = 6, 5, 90
-_CROWDED, _LONG_COLUMNS = 20, 16
+_MAX_HUMPS, _MAX_BOXES = 6, 90
+_EVEN_FINDER_ODDS = 1.2
 _PEDESTAL = 0.04  # Of the typical density of a signal: what is lower is no part of its band.
 _LEAST_ON = 0.3  # A hump that is on for less of the time in one piece is made of swells.
 _LOWEST_BIN = 2  # Of real samples: below it, no band can be told from zero frequency.
@@ -34,14 +37,16 @@ class Candidate:
     ----------
     density, weight
         Its power in a bin, and how far it stands out.
-    squareness
-        The log odds that a burst was switched on and off.
+    evidence
+        The log odds that a burst is a signal, from its outline alone.
     under
         For a steady signal, the noise in each bin. Of a burst that is the stretch's floor.
     only_as
         Where it joins other candidates, the families as which it may stand in their place.
     pulses
         Those of a train.
+    is_outline, is_sweep
+        Whether the finder drew it; whether it follows the law of a chirp.
     """
 
     box: Box
@@ -49,14 +54,18 @@ class Candidate:
     width: float
     density: float
     weight: float
-    squareness: float = 0.0
+    evidence: float = 0.0
     under: Floats | None = None
     only_as: tuple[str, ...] = ()
     pulses: tuple[Box, ...] = ()
+    is_outline: bool = False
+    is_sweep: bool = False
 
 
-def find_candidates(stretch: Stretch) -> list[Candidate]:
-    found = _bursts(stretch) + (humps := _humps(stretch)) + _groups(humps)
+def find_candidates(stretch: Stretch, finder: Run) -> list[Candidate]:
+    found = (
+        _bursts(stretch, Outlines(stretch, finder)) + (humps := _humps(stretch)) + _groups(humps)
+    )
     if not stretch.is_real:
         return found
     # What reaches zero frequency has no carrier, and what reaches half the rate is aliased.
@@ -67,36 +76,53 @@ def find_candidates(stretch: Stretch) -> list[Candidate]:
     ]
 
 
-def _bursts(stretch: Stretch) -> list[Candidate]:
+def _bursts(stretch: Stretch, outlines: Outlines) -> list[Candidate]:
+    """The finder sees weak and sparse bursts among clutter; grown boxes, the loud and the large."""
     levels = bursts.levels_of(stretch.ratio)
-    searches = [(stretch.ratio, levels, bursts.find_bursts(levels, most=_MAX_BOXES))]
-    # Whistles may have cut a weak signal to pieces, or a change of the noise swallowed it.
-    local = stretch.local_ratio()
-    if local is not None or len(searches[0][2]) > _CROWDED:
-        plain = bursts.without_lines(levels if local is None else bursts.levels_of(local))
-        boxes = bursts.find_bursts(plain, most=_MAX_BOXES // 2, least_columns=_LONG_COLUMNS)
-        searches.append((stretch.ratio if local is None else local, plain, boxes))
     found: list[Candidate] = []
-    for ratio, own, boxes in searches:
-        for burst in boxes:
-            box, reach, rise = burst
-            square = bursts.squareness(own, box)
-            weight = (1 + 2 * square) * _weight(burst)
-            if weight < _LEAST_WEIGHT and rise < _LOUD_RISE / 2:
-                continue
+    exact: list[Box] = []
+    grown = bursts.find_bursts(levels, most=_MAX_BOXES)
+    for box, odds in find_sweeps(stretch, [burst.box for burst in grown]):
+        found += _of_burst(
+            stretch, box, _LOUD_RISE, weight=200 * odds, evidence=odds, is_sweep=True
+        )
+    for burst in grown:
+        box, reach, rise = burst
+        if (
+            outlines.rules_out(box)
+            and min(rise, 2 * float(np.median(levels[box.cells]))) < _LOUD_RISE
+        ):
+            continue
+        square = bursts.squareness(levels, box)
+        weight = (1 + 2 * square) * _weight(burst)
+        if weight >= _LEAST_WEIGHT or rise >= _LOUD_RISE / 2:
             skirted = box._replace(low=reach.low, high=reach.high)
-            found += _of_burst(stretch, ratio, skirted, rise, weight=weight, squareness=square)
+            found += _of_burst(stretch, skirted, rise, weight=weight, evidence=square)
+            if rise > 1 and square > 4:
+                exact.append(box)
+    # An outline's edges are less exact than those grown around a clear burst.
+    for box, odds in outlines.boxes():
+        is_rumble = stretch.is_real and box.low < box.bins / 2
+        if not (is_rumble or any(box.likeness(other) > 0.45 for other in exact)):
+            found += _of_outline(stretch, levels, box, odds)
     kept = _apart(found, 0.8)
-    groups = []
-    for one in [one for one in kept if one.box.columns >= _LONG_COLUMNS][:_MAX_GROUPS]:
-        if (wide := bursts.with_companions(levels, one.box)).bins > 1.4 * one.box.bins + 2:
-            about = {
-                "weight": 1.01 * one.weight,
-                "squareness": one.squareness / 2,
-                "only_as": ("fsk",),
-            }
-            groups += _of_burst(stretch, stretch.ratio, wide, 1.0, **about)
-    return kept + _apart(groups, 0.8) + _trains(kept)
+    return kept + _trains(kept)
+
+
+def _of_outline(stretch: Stretch, levels: Singles, box: Box, odds: float) -> list[Candidate]:
+    about = {
+        "is_outline": True,
+        "weight": 20 + 40 * odds**2,
+        "evidence": min(2 * (odds - _EVEN_FINDER_ODDS), 8) + bursts.squareness(levels, box) / 2,
+    }
+    wide = box._replace(low=max(box.low - 1, 0), high=min(box.high + 1, stretch.bins))
+    rise = max(float(np.median(levels[box.cells])), 0) + 0.2
+    # Where the power lies in far less than the outline, a tone has faded or a whistle crosses it.
+    center, width = (box.low + box.high - 1) / 2, 0.9 * box.bins
+    return [
+        one if one.width >= 0.6 * box.bins else replace(one, box=box, center=center, width=width)
+        for one in _of_burst(stretch, wide, rise, **about)
+    ]
 
 
 def _weight(burst: bursts.Burst) -> float:
@@ -130,17 +156,17 @@ def _trains(pulses: list[Candidate]) -> list[Candidate]:
             weight=sum(pulse.weight for pulse in train),
             only_as=("chirp", "ping", "ofdm"),
             pulses=tuple(pulse.box for pulse in train),
+            is_sweep=all(pulse.is_sweep for pulse in train),
+            evidence=max(pulse.evidence * pulse.is_sweep for pulse in train),
         )
         for train in trains
         if len(train) > 1
     ]
 
 
-def _of_burst(
-    stretch: Stretch, ratio: Singles, box: Box, rise: float, **about: Any
-) -> list[Candidate]:
+def _of_burst(stretch: Stretch, box: Box, rise: float, **about: Any) -> list[Candidate]:
     # Whistles that cross a weak signal must not count as its band.
-    excess = np.minimum(ratio[box.cells], 10 * np.exp(2.5 * min(rise, 20))).mean(axis=0) - 1
+    excess = stretch.ratio[box.cells].clip(max=10 * np.exp(2.5 * min(rise, 20))).mean(axis=0) - 1
     floor = stretch.floor[box.cells[1]]
     return _measured(box, excess * _evened(floor, excess), **about)
 
@@ -227,11 +253,17 @@ def _while_on(stretch: Stretch, hump: Candidate) -> list[Candidate]:
         uniform_filter1d(level, min(span // 4, 200 // hump.box.bins) | 1), (_GAP_COLUMNS,)
     )
     on = median_filter(on, span, mode="mirror") > min(off, 0.7)
-    return [
-        replace(hump, box=hump.box._replace(first=first, stop=stop))
-        for first, stop in runs_of(on)
-        if stop - first >= (_LEAST_ON if on.mean() < 0.7 else 0.05) * stretch.columns
-    ]
+    parts = []
+    for first, stop in runs_of(on):
+        if stop - first >= (_LEAST_ON if on.mean() < 0.7 else 0.05) * stretch.columns:
+            # The smoothing has moved its edges outwards.
+            gains, reach = level[first:stop] - min(off, 0.7), min(span, stop - first) // 3
+            lead, tail = (
+                int(np.append(0, run[:reach].cumsum()).argmin()) for run in (gains, gains[::-1])
+            )
+            first, stop = first + lead * (first > 0), stop - tail * (stop < stretch.columns)
+            parts.append(replace(hump, box=hump.box._replace(first=first, stop=stop)))
+    return parts
 
 
 def _groups(parts: list[Candidate]) -> list[Candidate]:

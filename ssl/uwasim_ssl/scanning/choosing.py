@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from uwasim_ssl.frontend.stretches import Box, Stretch
 from uwasim_ssl.prediction import UNKNOWN
 from uwasim_ssl.scanning.candidates import Candidate, find_candidates, runs_of
 from uwasim_ssl.scanning.naming import Namer, Verdict
-from uwasim_ssl.scanning.stretches import Stretch
 
 _NAMED_AT_ONCE = 10
 # Bursts are tried until this many have been noise, and more for each that was not.
@@ -18,7 +18,7 @@ _LEAST_SNR = 0.25
 
 def signals_in(stretch: Stretch, namer: Namer) -> list[Verdict]:
     """Name the steady candidates, and the bursts from the clearest on until they are only noise."""
-    candidates = sorted(find_candidates(stretch), key=lambda one: -one.weight)
+    candidates = sorted(find_candidates(stretch, namer.finder), key=lambda one: -one.weight)
     waiting = [one for one in candidates if one.under is None]
     some = [one for one in candidates if one.under is not None]
     verdicts: list[Verdict] = []
@@ -47,7 +47,7 @@ def signals_in(stretch: Stretch, namer: Namer) -> list[Verdict]:
 
 
 def _is_audible(stretch: Stretch, verdict: Verdict) -> bool:
-    return verdict.candidate.squareness > 3 or snr_of(stretch, verdict, []) > _LEAST_SNR
+    return verdict.candidate.evidence > 3 or snr_of(stretch, verdict, []) > _LEAST_SNR
 
 
 def _distinct(stretch: Stretch, verdicts: list[Verdict]) -> list[Verdict]:
@@ -73,7 +73,9 @@ def _distinct(stretch: Stretch, verdicts: list[Verdict]) -> list[Verdict]:
 
 
 def _is_part(one: Candidate, other: Candidate) -> bool:
-    return one.box.shared(other.box) > 0.5 * one.box.area
+    first, stop, low, high = other.box
+    skirt = other.box.bins // 16
+    return one.box.shared(Box(first - 2, stop + 2, low - skirt, high + skirt)) > 0.5 * one.box.area
 
 
 def _outlasts(stretch: Stretch, namer: Namer, verdict: Verdict, bursts: list[Candidate]) -> bool:
@@ -122,6 +124,7 @@ def snr_of(stretch: Stretch, verdict: Verdict, every: list[Verdict]) -> float:
     """Return a signal's power over that of the noise in its band."""
     candidate, box = verdict.candidate, verdict.candidate.box
     in_band = stretch.band_power(box.cells[1])
+    power = in_band[box.cells[0]].mean()
     if candidate.under is None:
         # The noise nearest in time, clicks included, where no other signal is.
         free = np.zeros(stretch.columns, bool)
@@ -131,7 +134,12 @@ def snr_of(stretch: Stretch, verdict: Verdict, every: list[Verdict]) -> float:
                 free[max(other.first - 2, 0) : other.stop + 2] = False
         floor = stretch.floor[box.cells[1]].sum()
         noise = min(in_band[free].mean(), 4 * floor) if free.sum() > 8 else floor
+        # Louder clicks beside a burst than in it would cancel its power, so that is also measured
+        # with the clicks held down.
+        steady = stretch.ratio[:, box.cells[1]] @ stretch.floor[box.cells[1]]
+        under = np.median(steady[free]) if free.sum() > 8 else floor
+        excess = max(power - noise, steady[box.cells[0]].mean() - max(under, floor))
     else:
         noise = candidate.under[box.cells[1]].sum()
-    excess = max(in_band[box.cells[0]].mean() / noise - 1, 1e-3)
-    return float(excess * box.bins / max(candidate.width, 1))
+        excess = power - noise
+    return float(max(excess / noise, 1e-3) * box.bins / max(candidate.width, 1))

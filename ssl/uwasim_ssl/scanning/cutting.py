@@ -8,8 +8,8 @@ import scipy.fft
 
 from uwasim.arrays import Samples
 from uwasim_ssl.frontend.spectra import power, smooth
+from uwasim_ssl.frontend.stretches import Stretch
 from uwasim_ssl.scanning.candidates import Candidate, occupied
-from uwasim_ssl.scanning.stretches import Stretch
 
 _LEAST_CYCLES = 24  # Of its band, that a short candidate is stretched to.
 _AMPLE_CYCLES = 300
@@ -100,7 +100,7 @@ class Cuts:
 def _prior(candidate: Candidate) -> float:
     """Return log odds for edges that frames are too short to show, and against little evidence."""
     cycles = candidate.box.columns * candidate.width / 2
-    return float(candidate.squareness - 1.5 * np.clip(np.log2(_AMPLE_CYCLES / cycles), 0, 2.5))
+    return float(candidate.evidence - 1.5 * np.clip(np.log2(_AMPLE_CYCLES / cycles), 0, 2.5))
 
 
 def _is_pure(stretch: Stretch, candidate: Candidate) -> bool:

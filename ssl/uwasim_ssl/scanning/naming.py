@@ -10,15 +10,15 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from uwasim.arrays import Floats, Samples, Singles
+from uwasim_ssl.frontend.stretches import Stretch
 from uwasim_ssl.frontend.views import view_of
 from uwasim_ssl.labels import SIGNAL_CLASS
 from uwasim_ssl.prediction import UNKNOWN
 from uwasim_ssl.runs import MODULATION, Run, load_run
 from uwasim_ssl.scanning.candidates import Candidate
 from uwasim_ssl.scanning.cutting import Cuts, zoomed
-from uwasim_ssl.scanning.stretches import Stretch
 
-CLASSIFIER, DETECTOR = "classifier", "detector"
+RUNS = FINDER, DETECTOR, CLASSIFIER = "finder", "detector", "classifier"
 SHIPPED = Path(__file__).parent / "weights"
 
 # Each label, with its family, the classes that it stands for, and how common it is taken to be.
@@ -44,6 +44,7 @@ _STATED_WIDTH = 1.4  # A recipe's bandwidth over the width of 97% of the power, 
 _HOPELESS = -3.0  # Log odds of a first frame, after which no more are tried.
 _SURE_OF_FAMILY = (0.5, 0.75)
 _LEAST_SWEEP_BINS = (5, 20)  # Of a burst and of a hump: the lines of ships look like less.
+_LEAST_KEYED_CYCLES = 20  # Of its band: fewer hold too few symbols to be named.
 _LEAST_ODDS = 0.8
 _PROOF_ODDS = 2.2  # For chirps, pings and the unknown, which whistles and clicks resemble.
 
@@ -62,19 +63,19 @@ def _shipped(name: str) -> Run:
 
 
 class Namer:
-    """The detector and the classifier, and a run of the user's that has the last word on classes.
+    """The three networks, and a run of the user's that has the last word on classes.
 
-    `model` is that run, or a folder from `train_scanner` that replaces both of ours.
+    `model` is that run, or a folder from `train_scanner` that replaces ours.
     """
 
     def __init__(self, model: Run | str | PathLike[str] | None) -> None:
         self._own = None
         if model is not None and not isinstance(model, Run) and Path(model, DETECTOR).is_dir():
-            runs = [load_run(Path(model, name), device="cpu") for name in (DETECTOR, CLASSIFIER)]
+            runs = [load_run(Path(model, name), device="cpu") for name in RUNS]
         else:
-            runs = [_shipped(DETECTOR), _shipped(CLASSIFIER)]
+            runs = list(map(_shipped, RUNS))
             self._own = None if model is None else load_run(model)
-        self._detector, self._classifier = runs
+        self.finder, self._detector, self._classifier = runs
         if self._own and self._own.task != MODULATION:
             raise ValueError(f"{self._own.path} is a {self._own.task} run, not a modulation run")
         classes = self._classifier.classes
@@ -87,8 +88,9 @@ class Namer:
 
     def name(self, stretch: Stretch, candidates: list[Candidate]) -> list[Verdict]:
         """Return what those of some candidates are that are not noise."""
-        if not candidates:
-            return []
+        verdicts = [self._as_chirp(stretch, one) for one in candidates if one.is_sweep]
+        if not (candidates := [one for one in candidates if not one.is_sweep]):
+            return verdicts
         samples = self._classifier.record["samples"]
         cuts = [Cuts(stretch, zoomed(stretch, one), samples, _BAND_SHARE) for one in candidates]
         firsts = self._view([cut.frame(0) for cut in cuts])
@@ -99,12 +101,19 @@ class Namer:
         more = [cuts[n].frame(number) for n in hopeful for number in range(1, cuts[n].count)]
         views = self._view(more) if more else firsts[:0]
         odds = self._log_odds(views) if more else first_odds[:0]
-        verdicts, done = [], 0
+        done = 0
         for n in hopeful:
             own = slice(done, done := done + cuts[n].count - 1)
             every = np.vstack([firsts[n], *views[own]]), np.append(first_odds[n], odds[own])
             verdicts += self._judge(stretch, cuts[n], *every)
         return verdicts
+
+    def _as_chirp(self, stretch: Stretch, candidate: Candidate) -> Verdict:
+        label, chance = "chirp", 1.0
+        if self._own:
+            label, chance = self._own_class(self._own, stretch, candidate, "chirp")
+        present = float(expit(candidate.evidence))
+        return Verdict(candidate, label, "chirp", present * chance, present)
 
     def _judge(self, stretch: Stretch, cut: Cuts, views: Singles, each: Floats) -> list[Verdict]:
         """Return a cut's verdict, or none, from its frames' views and log odds."""
@@ -114,7 +123,7 @@ class Namer:
         if odds + cut.pure <= _LEAST_ODDS:
             return []
         # What only its edges speak for must be all the clearer in its family.
-        sure = _SURE_OF_FAMILY[bool(odds < cut.candidate.squareness)]
+        sure = _SURE_OF_FAMILY[bool(odds < cut.candidate.evidence)]
         verdict = self._classify(stretch, cut, views, expit(each + cut.prior + cut.pure), sure)
         odds += cut.pure * (verdict.family == "ping")
         present = float(expit(odds))
@@ -174,9 +183,14 @@ def _stands(verdict: Verdict, odds: float) -> bool:
     candidate, family = verdict.candidate, verdict.family
     if candidate.only_as and family not in candidate.only_as:
         return False
+    if family == "ping" and candidate.is_outline:  # The finder has seen none.
+        return False
+    cycles = candidate.box.columns * candidate.width / 2
+    if family in ("psk", "fsk", "ofdm") and cycles < _LEAST_KEYED_CYCLES:
+        return False
     if family == "chirp" and candidate.width < _LEAST_SWEEP_BINS[candidate.under is not None]:
         return False
-    if family in (UNKNOWN, "chirp", "ping") and candidate.squareness < 2:
+    if family in (UNKNOWN, "chirp", "ping") and candidate.evidence < 2:
         return odds > _PROOF_ODDS
     return odds > _LEAST_ODDS
 

@@ -13,8 +13,8 @@ from uwasim.formats.outputs import new_files
 from uwasim.formats.recordings import open_recording, write_recording
 from uwasim.streaming.stream import Stream
 from uwasim_ssl.frontend.spectra import pool_mean
+from uwasim_ssl.frontend.stretches import spectrogram, window_samples
 from uwasim_ssl.scanning.scanner import Detection
-from uwasim_ssl.scanning.stretches import spectrogram, window_samples
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,6 +1,7 @@
-"""Makes the two runs that `scan` ships with, from the simulator alone."""
+"""Makes the three runs that `scan` ships with, from the simulator alone."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,15 @@ from modsets.recipes.files import RecipeSource
 from uwasim_ssl import runs
 from uwasim_ssl.labels import DETECTOR_CLASSES
 from uwasim_ssl.models.catalogue import Classifier
-from uwasim_ssl.scanning.naming import CLASSIFIER, DETECTOR
+from uwasim_ssl.scanning.naming import CLASSIFIER, DETECTOR, FINDER
+from uwasim_ssl.tasks.finder import train_finder
 from uwasim_ssl.tasks.modulation import train_detector, train_modulation
 from uwasim_ssl.training.examples import PathName, Progress, no_progress
 
 _DETECTOR_EPOCHS, _DETECTOR_RATE = 3, 3e-3
+_STORES = "survey.zarr", "narrow.zarr", "wide.zarr"
+_TILE_SAMPLES = 1 << 14
+_TILE_SNRS_DB = (-2, -1, 0, 1, 2, 4, 8, 16)
 
 
 def train_scanner(
@@ -29,37 +34,69 @@ def train_scanner(
     on_progress: Progress = no_progress,
     **settings: Any,
 ) -> Path:
-    """Generate a store in a folder, and train a classifier and a detector on it there.
+    """Generate stores in a folder, and train a finder, a classifier and a detector there.
 
     The detector starts from the classifier's weights. The same call resumes. `settings` change the
     recipe, as in `modsets.generate`.
     """
-    folder = Path(out)
-    store = modsets.generate(
-        recipe,
-        folder / "survey.zarr",
-        seed=seed,
-        overwrite=overwrite,
-        on_progress=lambda done, total: on_progress("examples", done, total),
-        **settings,
+    folder, cuts = Path(out), modsets.load_recipe(recipe, **settings)
+    recipes = dict(zip(_STORES, [cuts, *_tile_recipes(cuts)], strict=True))
+    store, *tiles = (
+        modsets.generate(
+            one,
+            folder / name,
+            seed=seed + number,
+            overwrite=overwrite,
+            on_progress=partial(on_progress, name),
+        )
+        for number, (name, one) in enumerate(recipes.items())
     )
-    both: dict[str, Any] = {
-        "encoder": "survey",
+    each: dict[str, Any] = {
         "seed": seed,
         "device": device,
         "overwrite": overwrite,
         "on_progress": on_progress,
     }
-    classifier = train_modulation(store, folder / CLASSIFIER, epochs=epochs, **both)
+    train_finder(tiles, folder / FINDER, epochs=epochs, **each)
+    classifier = train_modulation(
+        store, folder / CLASSIFIER, encoder="survey", epochs=epochs, **each
+    )
     train_detector(
         store,
         folder / DETECTOR,
         start_from=_as_detector(classifier),
         epochs=min(epochs or _DETECTOR_EPOCHS, _DETECTOR_EPOCHS),
         learning_rate=_DETECTOR_RATE,
-        **both,
+        **each,
     )
     return folder
+
+
+def _tile_recipes(recipe: modsets.Recipe) -> list[modsets.Recipe]:
+    """Return the recipe's signals as the whole band shows them: narrow ones, and wide ones."""
+    rate_hz = recipe.sample_rate_hz
+    # A ping does not fill its band, and is loud enough to be found without a network.
+    names = [name for name in recipe.modulations if name not in ("tone", "ping")]
+    return [
+        modsets.load_recipe(
+            recipe,
+            modulations=names,
+            own_waveforms=[own for own in recipe.own_waveforms if not own.endswith(":tone")],
+            snr_db=_TILE_SNRS_DB,
+            per_class=max(round(share * recipe.per_class), 3),
+            noise_turns=3,
+            samples=_TILE_SAMPLES,
+            bandwidth_hz=(narrowest * rate_hz, widest * rate_hz),
+            offset_hz=[side * (0.37 - widest / 2) * rate_hz for side in (-1, 1)],
+            drift_hz_per_s=[drift / 10 for drift in recipe.drift_hz_per_s],
+            time_bandwidth=(15, 500),
+            subcarriers=(16, 32, 64, 128, 256),
+            burst_s=[part * _TILE_SAMPLES / rate_hz for part in (0.09, 0.75)],
+            trim_s=None,
+            clutter_crowd=20,
+        )
+        for share, narrowest, widest in [(0.15, 0.03, 0.2), (0.085, 0.2, 0.7)]
+    ]
 
 
 def _as_detector(run: runs.Run) -> runs.Run:

@@ -12,12 +12,12 @@ import numpy as np
 from modsets.workers import default_workers, run_tasks
 from uwasim.formats.recordings import open_recording
 from uwasim.streaming.stream import Block, Stream
+from uwasim_ssl.frontend.stretches import Stretch, window_samples
 from uwasim_ssl.frontend.views import one_blas_thread
 from uwasim_ssl.prediction import UNKNOWN
 from uwasim_ssl.runs import Run
 from uwasim_ssl.scanning.choosing import signals_in, snr_of
 from uwasim_ssl.scanning.naming import Namer, Verdict
-from uwasim_ssl.scanning.stretches import Stretch, window_samples
 from uwasim_ssl.training.examples import Progress, no_progress
 
 _STRETCH_COLUMNS, _MAX_STRETCH_SAMPLES = 2048, 1 << 22

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import grey_opening, median_filter, uniform_filter1d
+from scipy.ndimage import median_filter, uniform_filter1d
 
 from uwasim.arrays import Floats, Samples, Singles
 from uwasim.streaming.stream import Block
 from uwasim_ssl.frontend.spectra import power, smooth, stretch
 
+TILE_BINS = 128
 _WINDOW_S = 0.021
 _WINDOW_LIMITS = (128, 8192)
 _SNAPS_PER_WINDOW = 32
@@ -19,7 +20,6 @@ _SNAP_LEVEL = 2.5  # Times the median power around it.
 _FAINT = 0.4
 _PARTS = 32
 _POOLED_COLUMNS = 16
-_LOCAL_POOLS, _LEAST_OF_POOLS = 14, 0.7  # The least of that many is about this much of the mean.
 _QUIET_SHARE, _QUIET_LEVEL = 0.15, 0.8  # That share of pooled noise is below that much of its mean.
 _DYNAMIC_RANGE = 1e-9
 _MAX_SWELL = 4.0  # A lasting rise of the whole band beyond this may be a signal.
@@ -52,6 +52,10 @@ class Box(NamedTuple):
     def shared(self, other: "Box") -> int:
         columns = min(self.stop, other.stop) - max(self.first, other.first)
         return max(columns, 0) * max(min(self.high, other.high) - max(self.low, other.low), 0)
+
+    def likeness(self, other: "Box") -> float:
+        """Return the share of the box around both that they have in common."""
+        return self.shared(other) / self.joined(other).area
 
     def joined(self, other: "Box") -> "Box":
         return Box(
@@ -114,19 +118,6 @@ class Stretch:
         """Return the power of each column in some bins, clicks and all."""
         return np.asarray(self._power[:, bins] @ self._unlevel[bins])
 
-    def local_ratio(self) -> Singles | None:
-        """Return `ratio` over whatever lasts for a few seconds, or None if nothing more does."""
-        if self.columns < _POOLED_COLUMNS * (_LOCAL_POOLS + 2):
-            return None
-        half = _POOLED_COLUMNS // 2
-        pooled = np.pad(self.ratio, [(0, -self.columns % half), (0, 0)], "reflect")
-        pooled = smooth(pooled.reshape(-1, half, self.bins).mean(axis=1), 7)
-        lasting = grey_opening(pooled, (2 * _LOCAL_POOLS, 1), mode="mirror") / _LEAST_OF_POOLS
-        if np.count_nonzero(lasting > 1.5) < 0.02 * lasting.size:
-            return None
-        lasting = smooth(np.maximum(lasting, 1), 5)
-        return np.asarray(self.ratio / lasting.repeat(half, axis=0)[: self.columns])
-
     def is_faint(self, box: Box) -> bool:
         """Tell whether a box holds too little of all the power to have been taken for clicks."""
         rows = self._power[box.first : box.stop : box.columns // 64 + 1]
@@ -172,8 +163,13 @@ class Stretch:
             edge[:count] *= np.hanning(2 * count)[:count]
         size = scipy.fft.next_fast_len(samples.size, real=True)
         if self.is_real:
-            return origin, size, scipy.fft.rfft(samples, size)
+            return origin, size, np.asarray(scipy.fft.rfft(samples, size), np.complex64)
         return origin, size, np.asarray(np.fft.fftshift(scipy.fft.fft(samples, size)), np.complex64)
+
+
+def tile_view(frames: Samples) -> Singles:
+    """Return each frame's levels over its own noise floor, as (column, bin)."""
+    return np.log1p([Stretch(frame, TILE_BINS).ratio for frame in frames])
 
 
 def _hold_down_neighbours(spectrum: Samples) -> None:
