@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from measures import contents
 
 import modsets
+from uwasim_cli import output
 from uwasim_cli.main import main
 
 
@@ -29,7 +30,6 @@ def test_generate_then_inspect(uwasim):
     made = uwasim("generate --snr -9:9:2 --per-class 3 --samples 512")
     assert (made.exit_code, made.stdout) == (0, "")
     assert "Writing 180 examples of 512 samples to harbour.zarr (782 kB)." in made.stderr
-    assert "left" in made.stderr
     assert "intact" in uwasim("verify harbour.zarr").stdout
     assert "bpsk (30)" in uwasim("info harbour.zarr").stdout
     about = json.loads(uwasim("info harbour.zarr --json").stdout)
@@ -142,3 +142,12 @@ def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
     code += "uwasim.white_noise(numpy.random.default_rng(), 9)"
     first, second = (python(code, NUMBA_CACHE_DIR=str(tmp_path)).stderr for _ in range(2))
     assert (first.count("Compiling"), second) == (1, "")
+
+
+def test_a_log_of_progress_names_only_steps_that_last(capsys, monkeypatch):
+    clock_s = iter([0, 0.1, 1, 3, 4, 5])
+    monkeypatch.setattr(output.time, "monotonic", lambda: next(clock_s))
+    with output.progress() as on_progress:
+        for step, done in [("a", 0), ("a", 4), ("b", 0), ("b", 1), ("b", 2), ("b", 4)]:
+            on_progress(step, done, 4)
+    assert capsys.readouterr().err == "b: 25%, 0:00:06 left\nb: 100%, 0:00:00 left\n"

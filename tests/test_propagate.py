@@ -139,3 +139,16 @@ def test_band_that_doppler_pushes_past_half_the_rate_is_refused():
 def test_bad_input_says_where(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+def test_passband_is_the_real_part_on_the_carrier_from_the_signals_own_start():
+    def tones(time_s):
+        return np.exp(2j * np.pi * np.outer([-1500, 700], time_s))
+
+    signal = uw.Signal(tones(0.123456 + np.arange(4000) / 4000), 4000, 11_111, start_s=0.123456)
+    sound = signal.passband(44_100)
+    time_s = 0.123456 + np.arange(44_100) / 44_100
+    expected = (tones(time_s) * np.exp(2j * np.pi * 11_111 * time_s)).real
+    np.testing.assert_allclose(sound[:, 11_000:-11_000], expected[:, 11_000:-11_000], atol=2e-3)
+    with pytest.raises(ValueError, match="cannot hold"):
+        signal.passband(22_050)

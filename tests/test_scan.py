@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import sigmf
 import soundfile
 from click.testing import CliRunner
 
+import modsets
 import uwasim as uw
 import uwasim_ssl
 from uwasim.formats.recordings import write_recording
@@ -215,6 +217,30 @@ def test_baseband_sigmf_keeps_its_carrier_samples_and_annotations(tmp_path):
     labels = [one["core:label"] for one in json.loads(path.read_text())["annotations"]]
     assert labels == ["mine", "bpsk"]
     assert path.with_suffix(".sigmf-data").read_bytes() == data
+
+
+def test_folder_is_one_table_that_import_takes_and_a_damaged_file_spares_the_rest(wav, tmp_path):
+    (tmp_path / "day 2").mkdir()
+    soundfile.write(tmp_path / "day 2/quiet.flac", sea_noise(1) / 200, RATE_HZ)
+    (tmp_path / "cut.wav").write_bytes(wav.read_bytes()[:100_000])
+    result = run(tmp_path, "--csv")
+    header, *rows = csv.reader(result.stdout.splitlines())
+    assert (result.exit_code, header) == (1, ["file", *HEADER])
+    assert [(row[0], row[6]) for row in rows] == [(str(wav), n) for n in ("bpsk", "4fsk", "ofdm")]
+    assert re.search("Not scanned: .*cut.wav is truncated.*\nSignals in 1 of 3", result.stderr)
+    assert "one file at a time" in run(tmp_path, "--plot", "a.png").stderr
+
+    (tmp_path / "found.csv").write_text(result.stdout)
+    form = {"sample_rate_hz": 8000, "carrier_hz": 9000, "samples": 4096}
+    store = modsets.import_recordings(
+        wav, tmp_path / "a.zarr", labels=tmp_path / "found.csv", **form
+    )
+    frames = modsets.open_dataset(store)
+    carriers_hz = dict(
+        zip(frames.modulation.values, frames.recording_carrier_hz.values, strict=True)
+    )
+    assert carriers_hz == pytest.approx({"bpsk": 9000, "4fsk": 15_000, "ofdm": 9000}, abs=60)
+    assert np.isnan(frames.center_hz).all()
 
 
 def test_truncated_file_is_reported(wav):

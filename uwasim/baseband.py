@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats, Samples, finite_array, require_between, require_positive
+from uwasim.arrays import Floats, Samples, Singles, finite_array, require_between, require_positive
 
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
@@ -50,6 +50,33 @@ class Signal:
         """The time of each sample."""
         count = self.samples.shape[-1]
         return self.start_s + np.arange(count, dtype=np.float64) / self.sample_rate_hz
+
+    def passband(self, sample_rate_hz: float) -> Singles:
+        """Return the real sound from `start_s` on, as a sound card or a WAV file takes it.
+
+        Examples
+        --------
+        >>> tone = Signal(samples=np.ones(4000), sample_rate_hz=4000, carrier_hz=12e3)
+        >>> tone.passband(48_000)[24_000:24_003:2].round(3).tolist()
+        [1.0, -1.0]
+        """
+        from uwasim.streaming.conversion import convert
+        from uwasim.streaming.stream import Stream
+
+        require_positive(sample_rate_hz=sample_rate_hz)
+        for row in filter(np.any, np.atleast_2d(self.samples)):
+            own = Signal(row, self.sample_rate_hz, self.carrier_hz)
+            low_hz, high_hz = self.carrier_hz + occupied_band_hz(own)
+            if low_hz <= 0 or high_hz >= 0.49 * sample_rate_hz:
+                raise ValueError(
+                    f"the signal spans {low_hz:g} to {high_hz:g} Hz, which real samples at "
+                    f"{sample_rate_hz:g} Hz cannot hold"
+                )
+        turned = self.samples * np.exp(2j * np.pi * (self.carrier_hz * self.start_s % 1))
+        stream = Stream.of(turned, sample_rate_hz=self.sample_rate_hz, carrier_hz=self.carrier_hz)
+        band_hz = (self.carrier_hz - self.sample_rate_hz, self.carrier_hz + self.sample_rate_hz)
+        sound = convert(stream, sample_rate_hz=sample_rate_hz, carrier_hz=None, band_hz=band_hz)
+        return np.asarray(sound.read().reshape(*self.samples.shape[:-1], -1), np.float32)
 
 
 def require_band_fits(low_hz: float, high_hz: float, *, sample_rate_hz: float) -> None:

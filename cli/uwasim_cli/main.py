@@ -26,7 +26,10 @@ class _OneLineErrors(click.Group):
         except click.exceptions.NoArgsIsHelpError:
             raise
         except click.UsageError as error:
-            raise _failure(error.format_message(), error.exit_code) from None
+            message = error.format_message()
+            if message.startswith("No such command") and error.ctx and error.ctx.parent:
+                message += f" Choose from {', '.join(getattr(error.ctx.command, 'commands', []))}."
+            raise _failure(message, error.exit_code) from None
         except ImportError as error:
             missing = error.__cause__ if isinstance(error.__cause__, ImportError) else error
             package = (missing.name or "").partition(".")[0]

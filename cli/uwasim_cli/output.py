@@ -108,6 +108,8 @@ class _ProgressLog:
         now_s = time.monotonic()
         if step != self._step:
             self._step, self._first, self._started_s, self._due_s = step, done, now_s, now_s + 1
+        elif done == total and now_s < self._started_s + 1:  # Too brief to speak of.
+            self._step = ""
         elif done > self._first and (now_s >= self._due_s or done == total):
             left_s = (now_s - self._started_s) * (total - done) / (done - self._first)
             click.echo(

@@ -22,7 +22,7 @@ _COLUMNS = ("start_s", "end_s", "center_hz", "bandwidth_hz", "snr_db", "label", 
 
 
 @click.command()
-@click.argument("file", type=PATH)
+@click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
 @click.option("--model", type=PATH, metavar="RUN", help="Use the classes of your modulation run.")
 @click.option("--channel", type=int, help="Only this one, counted from 0.  [default: all]")
 @click.option("--sigmf", type=PATH, metavar="OUT.sigmf-meta", help="Write SigMF annotations.")
@@ -32,7 +32,7 @@ _COLUMNS = ("start_s", "end_s", "center_hz", "bandwidth_hz", "snr_db", "label", 
 @click.option("--overwrite", is_flag=True, help="Replace outputs that are there.")
 @table_options
 def scan(
-    file: Path,
+    files: tuple[Path, ...],
     sigmf: Path | None,
     audacity: Path | None,
     plot: Path | None,
@@ -40,11 +40,20 @@ def scan(
     form: str | None,
     **options: Any,
 ) -> None:
-    """Find and name the signals in a WAV, FLAC or SigMF recording."""
+    """Find and name the signals in WAV, FLAC or SigMF recordings.
+
+    With several files or a folder, the table begins with a column for the file.
+    """
+    if files[1:] or files[0].is_dir():
+        if sigmf or audacity or plot:
+            raise ValueError("--sigmf, --audacity and --plot are for one file at a time")
+        _scan_many(files, form, options)
+        return
+
     from uwasim.formats.outputs import new_files, require_free
     from uwasim.formats.recordings import check_output, open_recording
 
-    stream = open_recording(file)
+    stream = open_recording(file := files[0])
     outputs = [path for path in (sigmf, audacity, plot) if path]
     require_free(*outputs, overwrite=overwrite)
     others = [path.resolve() for path in (audacity, plot) if path]
@@ -62,14 +71,7 @@ def scan(
 
     with progress() as on_progress:
         found = uwasim_ssl.scan(stream, on_progress=on_progress, **options)
-    rows = [
-        [
-            round(getattr(one, name), _DIGITS[name]) if name in _DIGITS else one.label
-            for name in _COLUMNS
-        ]
-        for one in found
-    ]
-    print_table(_COLUMNS, rows, form)
+    print_table(_COLUMNS, list(map(_row, found)), form)
     if not found:
         click.echo(f"No signal was found in {stream.duration_s:.4g} s.", err=True)
     if sigmf:
@@ -79,6 +81,25 @@ def scan(
     if plot:
         with new_files(plot, overwrite=overwrite) as (draft,):
             uwasim_ssl.plot_scan(file, found, channel=options["channel"]).savefig(draft, dpi=110)
+
+
+def _row(one: "uwasim_ssl.Detection") -> list[Any]:
+    return [
+        round(getattr(one, name), _DIGITS[name]) if name in _DIGITS else one.label
+        for name in _COLUMNS
+    ]
+
+
+def _scan_many(files: tuple[Path, ...], form: str | None, options: dict[str, Any]) -> None:
+    with progress() as on_progress:
+        results = uwasim_ssl.scan_files(files, on_progress=on_progress, **options)
+    rows = [[str(path), *_row(one)] for path, found, _ in results for one in found]
+    print_table(("file", *_COLUMNS), rows, form)
+    faults = [f"Not scanned: {result.fault}" for result in results if result.fault]
+    heard = sum(bool(result.detections) for result in results)
+    click.echo("\n".join([*faults, f"Signals in {heard} of {len(results)} files."]), err=True)
+    if faults:
+        raise click.exceptions.Exit(1)
 
 
 @train.command()

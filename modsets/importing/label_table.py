@@ -66,6 +66,10 @@ def read_label_table(path: Path) -> list[Row]:
         place = [name for name in names if name in _STRETCH]
         if any(name in row for name in place) and (lost := [n for n in place if n not in row]):
             raise ValueError(f"{path}, line {line}: {lost[0]} has no value")
+        if {"probability", "center_hz", "bandwidth_hz"} <= row.keys():
+            # A table from `scan`: its centre is a frequency of sound, and a store's is an offset.
+            center_hz, half_hz = row.pop("center_hz"), row["bandwidth_hz"] / 2
+            row |= {"freq_lower_edge": center_hz - half_hz, "freq_upper_edge": center_hz + half_hz}
         rows.append(row | {"line": f"{path}, line {line}"})
     return rows
 

@@ -68,6 +68,11 @@ def find_files(paths: Sequence[Path], *, raw: bool) -> list[File]:
     ]
 
 
+def is_self_describing(path: Path) -> bool:
+    """Tell whether a file is of a kind that states its own sample rate."""
+    return path.suffix.lower() in (*_AUDIO, *sigmf_files.SUFFIXES)
+
+
 def _recordings_under(folder: Path, raw: bool) -> list[Path]:
     return [
         file

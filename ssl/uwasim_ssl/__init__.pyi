@@ -7,6 +7,7 @@ from .prediction import predict as predict
 from .reports.page import write_report as write_report
 from .runs import Run as Run
 from .runs import load_run as load_run
+from .scanning.folders import scan_files as scan_files
 from .scanning.outputs import plot_scan as plot_scan
 from .scanning.outputs import write_audacity_labels as write_audacity_labels
 from .scanning.outputs import write_sigmf_annotations as write_sigmf_annotations

@@ -154,7 +154,9 @@ def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
         try:
             name, array = str(frames), np.lib.format.open_memmap(frames, mode="r")
         except ValueError:
-            raise ValueError(f"{frames} is not a whole .npy file of numbers") from None
+            raise ValueError(
+                f"{frames} is not a whole .npy file of numbers; for a recording, use scan or import"
+            ) from None
     if array.dtype.kind != "c" or array.ndim not in (1, 2) or not array.size:
         raise ValueError(
             f"{name} must be complex, of shape (example, sample); it is {array.dtype} {array.shape}"

@@ -67,7 +67,7 @@ class Run:
         if sample_rate_hz not in (None, trained_hz):
             raise ValueError(
                 f"{source} has a sample rate of {sample_rate_hz:g} Hz, but {self.path} was "
-                f"trained at {trained_hz:g} Hz"
+                f"trained at {trained_hz:g} Hz; `import --like` makes frames to match a store"
             )
         if samples != trained_samples:
             raise ValueError(

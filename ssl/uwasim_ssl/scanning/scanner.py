@@ -81,13 +81,28 @@ def scan(
     workers
         Threads; by default one for each core, up to 4. The result does not depend on it.
     """
+    with one_blas_thread():
+        return scan_with(Namer(model), recording, channel, worker_count(workers), on_progress)
+
+
+def worker_count(workers: int | None) -> int:
+    if workers is not None and workers < 1:
+        raise ValueError(f"workers must be at least 1, got {workers}")
+    return workers or min(default_workers(), _MAX_WORKERS)
+
+
+def scan_with(
+    namer: Namer,
+    recording: Stream | str | PathLike[str],
+    channel: int | None,
+    workers: int,
+    on_progress: Progress,
+) -> list[Detection]:
     stream = recording if isinstance(recording, Stream) else open_recording(recording)
     if channel is not None and not 0 <= channel < stream.channels:
         raise ValueError(f"channel must be from 0 to {stream.channels - 1}, got {channel}")
-    if workers is not None and workers < 1:
-        raise ValueError(f"workers must be at least 1, got {workers}")
     channels = range(stream.channels) if channel is None else range(channel, channel + 1)
-    namer, window = Namer(model), window_samples(stream.sample_rate_hz)
+    window = window_samples(stream.sample_rate_hz)
     size = min(_STRETCH_COLUMNS * window // 2, _MAX_STRETCH_SAMPLES, stream.samples)
     count = int(np.ceil((stream.samples - size) / (size * (1 - _OVERLAP)))) + 1
     starts = np.linspace(0, stream.samples - size, count).astype(np.int64).tolist()
@@ -105,13 +120,12 @@ def scan(
         advance(1)
 
     reading = threading.Lock()
-    with one_blas_thread():
-        run_tasks(
-            task,
-            range(count),
-            workers=workers or min(default_workers(), _MAX_WORKERS),
-            on_progress=lambda done: on_progress("scanning", done, count),
-        )
+    run_tasks(
+        task,
+        range(count),
+        workers=workers,
+        on_progress=lambda done: on_progress("scanning", done, count),
+    )
     return _joined([one for part in found for one in part])
 
 

@@ -1,0 +1,64 @@
+"""Scans many recordings."""
+
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from modsets.importing.recordings import find_files, is_self_describing
+from modsets.workers import run_tasks
+from uwasim_ssl.frontend.views import one_blas_thread
+from uwasim_ssl.runs import Run
+from uwasim_ssl.scanning.naming import Namer
+from uwasim_ssl.scanning.scanner import Detection, scan_with, worker_count
+from uwasim_ssl.training.examples import Progress, no_progress
+
+
+class Scanned(NamedTuple):
+    path: Path
+    detections: list[Detection]
+    fault: str | None  # Why the file could not be scanned.
+
+
+def scan_files(
+    paths: Sequence[str | PathLike[str]] | str | PathLike[str],
+    *,
+    model: Run | str | PathLike[str] | None = None,
+    channel: int | None = None,
+    workers: int | None = None,
+    on_progress: Progress = no_progress,
+) -> list[Scanned]:
+    """Scan files, and the recordings anywhere under folders. A damaged one does not stop the rest.
+
+    The options are those of `scan`.
+    """
+    given = [Path(paths)] if isinstance(paths, str | PathLike) else list(map(Path, paths))
+    files = [
+        file.path
+        for file in find_files(given, raw=False)
+        if is_self_describing(file.path) or file.path in given
+    ]
+    if not files:
+        raise ValueError(f"{given[0]} holds no WAV, FLAC or SigMF recording")
+    namer, threads = Namer(model), worker_count(workers)
+    at_once = min(threads, len(files))
+    results: dict[int, Scanned] = {}
+
+    def task(index: int, advance: Callable[[int], None]) -> None:
+        try:
+            found = scan_with(
+                namer, files[index], channel, threads // at_once, lambda *progress: advance(0)
+            )
+            results[index] = Scanned(files[index], found, None)
+        except (ValueError, OSError) as error:
+            results[index] = Scanned(files[index], [], str(error))
+        advance(1)
+
+    with one_blas_thread():
+        run_tasks(
+            task,
+            range(len(files)),
+            workers=at_once,
+            on_progress=lambda done: on_progress("files", done, len(files)),
+        )
+    return [results[index] for index in range(len(files))]
