@@ -227,3 +227,15 @@ def test_a_run_of_format_1_gives_its_old_answers():
         np.testing.assert_array_equal(uwasim_ssl.predict(run, old["frames"]).label, old["label"])
         embedding = uwasim_ssl.embed(run, old["frames"]).embedding
         np.testing.assert_allclose(embedding, old["embedding"], atol=0.02)
+
+
+def test_moco_starts_with_the_batch_as_rivals_so_that_one_point_is_no_answer():
+    moco = pretraining.Moco(
+        torch.nn.Identity(),
+        features=4,
+        heads=pretraining.Heads(8, 4),
+        pair=lambda x: x.repeat(2, 1),
+        queue=64,
+    )
+    np.testing.assert_allclose(moco(torch.ones(16, 4)).detach(), np.log(16), rtol=1e-5)
+    np.testing.assert_allclose(moco(torch.ones(16, 4)).detach(), np.log(32), rtol=1e-5)

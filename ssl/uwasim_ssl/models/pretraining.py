@@ -86,7 +86,7 @@ def symmetric_loss(predictions: Tensor, projections: Tensor) -> Tensor:
 
 
 class Moco(Twins):
-    """One view picks the target's projection of the other out of a queue (He et al., 2020)."""
+    """One view picks the target's projection of the other out of the latest (He et al., 2020)."""
 
     queue: Tensor
 
@@ -100,14 +100,15 @@ class Moco(Twins):
         queue: int = MAX_QUEUE,
     ) -> None:
         super().__init__(encoder, features=features, heads=heads, pair=pair)
-        self.register_buffer("queue", _unit(torch.randn(queue, heads.outputs)))
+        # It starts empty. Against random rivals, putting all frames at one point would win.
+        self.register_buffer("queue", torch.zeros(queue, heads.outputs))
 
     def forward(self, inputs: Tensor) -> Tensor:
         first, second = self._pair(inputs).chunk(2)
         queries, keys = _unit(self.online(first)), _unit(self.target(second))
         with torch.autocast(inputs.device.type, enabled=False):
-            own = (queries * keys).sum(dim=1, keepdim=True)
-            logits = torch.cat([own, queries @ self.queue.T], dim=1) / _MOCO_TEMPERATURE
+            rivals = torch.cat([keys, self.queue])
+            logits = (queries @ rivals.T / _MOCO_TEMPERATURE).where(rivals.any(dim=1), -torch.inf)
         if self.training:
-            self.queue = torch.cat([keys, self.queue])[: len(self.queue)]
-        return -logits.log_softmax(dim=1)[:, 0]
+            self.queue = rivals[: len(self.queue)]
+        return -logits.log_softmax(dim=1).diagonal()
