@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test bench results emitter-results
+.PHONY: install demo test bench results emitter-results scan-results
 
 install: .venv/installed
 
@@ -20,10 +20,12 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 bench: install
+	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/waveforms.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/bellhop.py
 	$(BIN)/python benchmarks/channels.py
@@ -33,3 +35,6 @@ results: install
 
 emitter-results: install
 	$(BIN)/python benchmarks/emitters.py $(BURSTS)
+
+scan-results: install
+	$(BIN)/python benchmarks/scan.py $(DATA)

@@ -1,4 +1,4 @@
-"""Trains and scores the emitter models, and writes docs/emitter-results.md.
+"""Trains and scores the emitter models, for a section of docs/results.md.
 
 Usage: python benchmarks/emitters.py [FOLDER OF FT8 BURSTS]
 
@@ -16,8 +16,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
+from page import write_section
 from timing import UWASIM, run
 
 import modsets
@@ -144,11 +144,5 @@ if __name__ == "__main__":
         "real": kept("real", partial(real_bursts, Path(sys.argv[1]))) if sys.argv[1:] else None,
         "cost": kept("cost", cost),
     }
-    pages = jinja2.Environment(
-        undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-    )
-    page = pages.from_string((HERE / "emitter-results.md.jinja").read_text())
-    text = page.render(
-        results, runs={label: runs for label, (*_, runs) in VARIANTS.items()}, budget=PAPER
-    )
-    (HERE.parent / "docs/emitter-results.md").write_text(text)
+    results |= {"runs": {label: runs for label, (*_, runs) in VARIANTS.items()}, "budget": PAPER}
+    write_section("emitter-results.md.jinja", results)

@@ -1,4 +1,4 @@
-"""Trains and scores every model through the command line, and writes docs/results.md.
+"""Trains and scores every model through the command line, for a section of docs/results.md.
 
 Usage: python benchmarks/results.py [FOLDER OF SANCTSOUND CLIPS]
 
@@ -12,10 +12,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 from limit import pair_accuracy
 from matplotlib.figure import Figure
+from page import write_section
 from timing import UWASIM, cores, run
 
 from uwasim_ssl.reports.figures import draw_rates, snr_text
@@ -136,15 +136,6 @@ if __name__ == "__main__":
         ],
     }
     draw(results["comparisons"])
-    pages = jinja2.Environment(
-        undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-    )
-    pages.filters |= {
-        "snr": snr_text,
-        "merged": merged,
-        "pair": pair,
-        "percent": lambda rate: f"{100 * rate:.1f}",
-    }
-    page = pages.from_string((HERE / "results.md.jinja").read_text())
-    text = page.render(results, stores=STORES, limit=pair_accuracy, sites=SITES)
-    (HERE.parent / "docs/results.md").write_text(text)
+    results |= {"stores": STORES, "limit": pair_accuracy, "sites": SITES}
+    filters = {"snr": snr_text, "merged": merged, "pair": pair}
+    write_section("results.md.jinja", results, **filters, percent=lambda rate: f"{100 * rate:.1f}")

@@ -1,7 +1,7 @@
 """Scores `scan` on real recordings, and times it: python benchmarks/scan.py DATA
 
-DATA holds the public recordings that docs/scan.md names. Those in HELD_OUT had no part in tuning,
-and are reported apart.
+DATA holds the public recordings that docs/results.md names. Those in HELD_OUT had no part in
+tuning, and are reported apart.
 """
 
 import argparse

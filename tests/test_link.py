@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.special import erfcinv
 
-(EXAMPLE,) = re.findall(
-    r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/link.md").read_text(), re.DOTALL
+*_, EXAMPLE = re.findall(
+    r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/modems.md").read_text(), re.DOTALL
 )
 
 

@@ -17,9 +17,11 @@ from uwasim.baseband import Signal
 from uwasim.channel.choosing import Sea, choose_channel
 from uwasim.channel.response import ImpulseResponse
 from uwasim.channel.sending import send
+from uwasim.channel.varying import Channel
 from uwasim.formats.recordings import check_output, open_recording, write_recording
 from uwasim.noise.adding import SNR_LIMITS_DB
 from uwasim.noise.endless import Noise, noise_like
+from uwasim.noise.named import ocean_noise_named
 from uwasim.noise.ocean import OceanNoise
 from uwasim.noise.snr import band_energy
 from uwasim.streaming.spooling import spooled
@@ -99,8 +101,9 @@ def transmit(
         Instead, the signal's level while it sounds, in dB re 1 µPa at 1 m. The noise is then at its
         true level, and the SNR follows.
     noise
-        "white", "impulsive", an `OceanNoise`, or WAV or FLAC recordings. By default it is white for
-        an SNR, and `OceanNoise` in the waves' wind for a source level.
+        "white", "impulsive", any of "ocean,rain,shrimp,ship", an `OceanNoise`, or WAV or FLAC
+        recordings. By default it is white for an SNR, and "ocean" for a source level. Those that
+        are named have the waves' wind.
     band_hz
         By default, the band that holds 99% of the power sent.
     start_s
@@ -121,6 +124,10 @@ def transmit(
     sent = _opened(signal, sample_rate_hz, carrier_hz)
     require_between(-math.inf, math.inf, start_s=start_s or 0)
     require_between(0, 2**63 - 1, seed=seed)
+    if isinstance(noise, str):
+        waves = sea.waves if isinstance(sea, Channel) else channel.get("waves")
+        wind = {"wind_mps": float(np.max(waves.wind_mps))} if waves else {}
+        noise = ocean_noise_named(noise, **wind) or noise
     _require_one_level(snr_db, source_level_db, noise)
     path = None if out is None else Path(out)
     if path:

@@ -12,12 +12,6 @@ import uwasim
 from uwasim_cli.output import PATH, Command, print_table, progress, table_options
 
 # What each named sea noise adds to Wenz's, unless its own option says otherwise.
-_OCEAN_KINDS: dict[str, dict[str, float]] = {
-    "ocean": {},
-    "rain": {"rain_mm_per_h": 10},
-    "shrimp": {"shrimp_db": 70},
-    "ship": {"closest_m": 500},
-}
 
 
 def _list_of(kind: Callable[[str], Any], separator: str = ",") -> Callable[..., Any]:
@@ -90,28 +84,25 @@ def _sea_settings(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _noise(options: dict[str, Any]) -> Any:
+    from uwasim.noise.named import OCEAN_KINDS, ocean_noise_named
+
     name, wind_mps = options.pop("noise"), options["wind_mps"]
     given = _taken(
         options, "shipping", "rain_mm_per_h", "shrimp_db", "snaps_per_s", "closest_m", "closest_s"
     )
-    kinds = [kind.strip().lower() for kind in (name or "ocean").split(",")]
-    if not set(kinds) <= set(_OCEAN_KINDS):
-        if given:
-            raise ValueError(f"the options for ocean noise do not apply to --noise {name}")
-        if kinds in (["white"], ["impulsive"], ["none"]):
-            return None if kinds == ["none"] and options["snr_db"] is None else kinds[0]
-        if not Path(name).exists():
-            known = ", ".join(["white", "impulsive", *_OCEAN_KINDS])
-            raise ValueError(f"--noise {name} is not one of {known}, nor a file or folder")
-        return Path(name)
     if name is None and not given:
         return None
-    kinds += ["shrimp"] * ("snaps_per_s" in given) + ["ship"] * ("closest_s" in given)
-    for kind in kinds:
-        given = _OCEAN_KINDS[kind] | given
-    passing = {key: given.pop(key) for key in ("closest_m", "closest_s") if key in given}
     wind = {} if wind_mps is None else {"wind_mps": wind_mps}
-    return uwasim.OceanNoise(**given, **wind, ship=uwasim.Ship(**passing) if passing else None)
+    if ocean := ocean_noise_named(name or "ocean", **given, **wind):
+        return ocean
+    if given:
+        raise ValueError(f"the options for ocean noise do not apply to --noise {name}")
+    if (kind := name.strip().lower()) in ("white", "impulsive", "none"):
+        return None if kind == "none" and options["snr_db"] is None else kind
+    if not Path(name).exists():
+        known = ", ".join(["white", "impulsive", *OCEAN_KINDS])
+        raise ValueError(f"--noise {name} is not one of {known}, nor a file or folder")
+    return Path(name)
 
 
 @click.command()
