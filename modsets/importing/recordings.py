@@ -10,6 +10,7 @@ import numpy as np
 
 from uwasim.arrays import require_between
 from uwasim.formats import sigmf_files
+from uwasim.formats.audio import files_under
 from uwasim.formats.recordings import checked, open_recording
 from uwasim.streaming.stream import Block, Stream
 
@@ -47,10 +48,11 @@ def find_files(paths: Sequence[Path], *, raw: bool) -> list[File]:
     Under a folder, files whose suffix does not tell their type count only with `raw`.
     """
     found: dict[Path, Path] = {}
+    suffixes = [suffix for suffix in _SUFFIXES if raw or _RAW.get(suffix) != ""]
     for path in paths:
         if not path.exists():
             raise ValueError(f"there is no file or folder {path}")
-        files = [path] if path.is_file() else _recordings_under(path, raw)
+        files = [path] if path.is_file() else files_under(path, suffixes)
         if not files:
             raise ValueError(
                 f"{path} holds no WAV, FLAC, SigMF or .npy recording; raw files need --datatype"
@@ -71,17 +73,6 @@ def find_files(paths: Sequence[Path], *, raw: bool) -> list[File]:
 def is_self_describing(path: Path) -> bool:
     """Tell whether a file is of a kind that states its own sample rate."""
     return path.suffix.lower() in (*_AUDIO, *sigmf_files.SUFFIXES)
-
-
-def _recordings_under(folder: Path, raw: bool) -> list[Path]:
-    return [
-        file
-        for file in sorted(folder.rglob("*"))
-        if (suffix := file.suffix.lower()) in _SUFFIXES
-        and (raw or _RAW.get(suffix) != "")
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    ]
 
 
 def open_file(path: Path, *, sample_rate_hz: float | None, datatype: str | None) -> Opened:

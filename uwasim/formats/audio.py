@@ -1,7 +1,7 @@
 """WAV and FLAC recordings."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,16 +27,20 @@ def find_recordings(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise ValueError(f"there is no file or folder {path}")
-    found = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in SUFFIXES
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
-    if not found:
+    if not (found := files_under(path, SUFFIXES)):
         raise ValueError(f"{path} holds no WAV or FLAC file")
     return found
+
+
+def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Return the files of some kinds anywhere under a folder, but for hidden ones, in order."""
+    return [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.suffix.lower() in suffixes
+        and file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+    ]
 
 
 @contextmanager

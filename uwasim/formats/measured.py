@@ -11,7 +11,6 @@ import numpy as np
 from uwasim.channel.response import ImpulseResponse
 from uwasim.formats.outputs import new_files
 
-SUFFIX = ".mat"
 _WATERMARK_SPEED_MPS = 1500.0
 _DAMAGED = (IndexError, KeyError, NotImplementedError, OSError, TypeError, ValueError, zlib.error)
 _NAMES = (

@@ -16,6 +16,7 @@ import scipy.fft
 from uwasim.arrays import Floats, Integers, Samples, finite_array
 from uwasim.baseband import Signal, occupied_band_hz
 from uwasim.formats import sigmf_files
+from uwasim.formats.audio import files_under
 from uwasim.formats.recordings import SUFFIXES, open_recording
 from uwasim.waveforms.families import (
     INTERPOLATING_SPAN,
@@ -161,12 +162,11 @@ def read_waveforms(path: Path) -> tuple[dict[str, Samples], list[float]]:
     """
     if not path.exists():
         raise ValueError(f"there is no file or folder {path}")
-    found = sorted(path.rglob("*")) if path.is_dir() else [path]
+    found = files_under(path, FILE_SUFFIXES) if path.is_dir() else [path]
     files = {
         file.name if file == path else file.relative_to(path).as_posix(): file
         for file in found
         if file.suffix.lower() in FILE_SUFFIXES
-        and not file.name.startswith(".")
         and not (file.suffix.lower() == sigmf_files.DATA and file != path)
     }
     if not files:

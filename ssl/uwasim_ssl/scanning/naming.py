@@ -46,7 +46,7 @@ _SURE_OF_FAMILY = (0.5, 0.75)
 _LEAST_SWEEP_BINS = (5, 20)  # Of a burst and of a hump: the lines of ships look like less.
 _LEAST_KEYED_CYCLES = 20  # Of its band: fewer hold too few symbols to be named.
 _LEAST_ODDS = 0.8
-_PROOF_ODDS = 2.2  # For chirps, pings and the unknown, which whistles and clicks resemble.
+_CLEAR_OUTLINE, _PROOF_ODDS = 2.0, 2.2  # Without such an outline, the odds must be higher.
 
 
 class Verdict(NamedTuple):
@@ -122,8 +122,8 @@ class Namer:
         odds = (each.mean() + upper.mean()) / 2 * _worth(cut.count) + cut.prior
         if odds + cut.pure <= _LEAST_ODDS:
             return []
-        # What only its edges speak for must be all the clearer in its family.
-        sure = _SURE_OF_FAMILY[bool(odds < cut.candidate.evidence)]
+        # What only its outline or only its frames speak for must be the clearer in its family.
+        sure = _SURE_OF_FAMILY[bool(not 0.5 < cut.candidate.evidence <= odds)]
         verdict = self._classify(stretch, cut, views, expit(each + cut.prior + cut.pure), sure)
         odds += cut.pure * (verdict.family == "ping")
         present = float(expit(odds))
@@ -190,9 +190,7 @@ def _stands(verdict: Verdict, odds: float) -> bool:
         return False
     if family == "chirp" and candidate.width < _LEAST_SWEEP_BINS[candidate.under is not None]:
         return False
-    if family in (UNKNOWN, "chirp", "ping") and candidate.evidence < 2:
-        return odds > _PROOF_ODDS
-    return odds > _LEAST_ODDS
+    return odds > (_LEAST_ODDS if candidate.evidence >= _CLEAR_OUTLINE else _PROOF_ODDS)
 
 
 def _worth(frames: float) -> float:

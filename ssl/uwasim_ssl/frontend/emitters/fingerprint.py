@@ -18,7 +18,7 @@ _ECHO_SYMBOLS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
 LEAKAGE, IMAGE, CUBIC, CUBIC_MEMORY = (slice(n, n + 2) for n in range(0, 8, 2))
 ECHOES = slice(8, 8 + 2 * _ECHO_SYMBOLS.size)
 PHASE_NOISE, ORDER, MISFIT = range(ECHOES.stop, ECHOES.stop + 3)
-MEASURES, COLUMNS = ORDER, MISFIT + 1
+COLUMNS = MISFIT + 1
 
 _BINS = 256
 _RATES = np.fft.fftfreq(_BINS, 0.5).astype(np.float64)  # In symbol rates.
