@@ -147,6 +147,14 @@ def test_lone_sweep_is_one_chirp(law, seconds, sweep_hz, snr_db):
     assert one.bandwidth_hz == pytest.approx(abs(sweep_hz), rel=0.15)
 
 
+def test_burst_that_follows_a_swell_of_the_noise_keeps_its_own_start():
+    sound = sea_noise(12)
+    sound[2 * RATE_HZ : 4 * RATE_HZ] *= 5
+    (one,) = scan(add(sound, 4, 1, 12_000, 22, modulation="bpsk", symbol_rate_hz=9600))
+    assert one.label == "bpsk"
+    assert (one.start_s, one.end_s) == pytest.approx((4, 5), abs=0.03)
+
+
 def test_snr_survives_clicks_that_are_louder_beside_a_burst_than_in_it():
     rng = np.random.default_rng(4)
     sound = add(

@@ -59,10 +59,11 @@ def find_bursts(levels: Singles, *, most: int) -> list[Burst]:
             rise = _grow(levels, edges, profile)
             box = Box(*edges.tolist())
             if rise > _least_rise(box.columns, box.bins):
+                bursts += _core(levels, box, rise, profile)
                 bursts.append(Burst(box, _with_skirts(levels, box), rise))
                 _take_out(levels, bursts[-1])
                 spent[bursts[-1].reach.cells] = True
-                if len(bursts) == most:
+                if len(bursts) >= most:
                     return _chained(bursts)
         if all(burst.box.area <= _SMALL_AREA for burst in bursts[count:]):
             break
@@ -189,6 +190,20 @@ def _grow(levels: Singles, edges: Integers, profile: Floats) -> float:
         if turn and edges[2 * axis] == first and edges[2 * axis + 1] == stop:
             break
     return rise
+
+
+def _core(levels: Singles, box: Box, rise: float, profile: Floats) -> list[Burst]:
+    """Return a far louder part of a large box, which may be a burst during a swell of the noise."""
+    if box.area < 8 * _SMALL_AREA or min(box.columns, box.bins) < 32:
+        return []
+    tiles = pool_mean(pool_mean(levels[box.cells], 4).T, 8)
+    part, eighth = map(int, np.unravel_index(tiles.argmax(), tiles.shape))
+    if tiles.max() < 1.5 * rise + 0.5:
+        return []
+    times = box.first + np.array([eighth, eighth + 1]) * box.columns // 8
+    edges = np.append(times, box.low + np.array([part, part + 1]) * box.bins // 4)
+    louder, core = _grow(levels, edges, profile), Box(*edges.tolist())
+    return [Burst(core, _with_skirts(levels, core), louder)] * (core.likeness(box) < 0.7)
 
 
 def _with_skirts(levels: Singles, box: Box) -> Box:

@@ -61,15 +61,43 @@ def _distinct(stretch: Stretch, verdicts: list[Verdict]) -> list[Verdict]:
         one = verdict.candidate
         if not any(
             _is_part(one, other.candidate)
+            or _is_slice(one, other.candidate)
             or (_is_part(other.candidate, one) and other.candidate.box.area > 0.15 * one.box.area)
             for other in named
         ):
-            named.append(verdict)
+            named.append(_as_its_parts(verdict, verdicts))
     return [
         one
         for one in named
         if not any(_is_spurious(stretch, one.candidate, other.candidate) for other in named)
     ]
+
+
+def _as_its_parts(whole: Verdict, verdicts: list[Verdict]) -> Verdict:
+    """Take the label of sure parts that fill most of its time: its own frames may fall between."""
+    own, covered = whole.candidate, np.zeros(whole.candidate.box.stop, bool)
+    parts = [
+        part
+        for part in verdicts
+        if part.family not in (whole.family, UNKNOWN)
+        and part.sureness > max(_SURE, whole.sureness)
+        and _is_part(part.candidate, own)
+        and abs(part.candidate.center - own.center) < 0.15 * own.width < 0.4 * part.candidate.width
+    ]
+    best = max(parts, key=lambda part: part.candidate.box.area, default=whole)
+    for part in (part for part in parts if part.label == best.label):
+        covered[part.candidate.box.cells[0]] = True
+    if covered.sum() < 0.6 * own.box.columns:
+        return whole
+    return best._replace(candidate=replace(own, center=best.candidate.center))
+
+
+def _is_slice(one: Candidate, other: Candidate) -> bool:
+    """Tell whether a narrow box reaches into a louder, wider signal, which it then takes after."""
+    is_lesser = one.width < other.width / 2 and one.density < other.density / 3
+    skirt = other.box.bins // 5
+    wide = other.box._replace(low=other.box.low - skirt, high=other.box.high + skirt)
+    return is_lesser and one.box.shared(wide) > 0.3 * one.box.area
 
 
 def _is_part(one: Candidate, other: Candidate) -> bool:
