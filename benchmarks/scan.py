@@ -6,11 +6,15 @@ tuning, and are reported apart.
 
 import argparse
 import csv
-import resource
+import math
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import soundfile
+import torch
+from timing import UWASIM, cores, run
 
 import uwasim_ssl
 from modsets.examples.source import Source
@@ -20,8 +24,8 @@ from uwasim.streaming.conversion import convert
 from uwasim.streaming.stream import Stream
 from uwasim_ssl.scanning.naming import FAMILIES
 
-HELD_OUT = ("CI01", "FK01", "MB01", "SB01", "by02", "il01", "kr01", "shaonian", "swiatowid")
-HELD_OUT += ("fishingpinger", "10.5k")
+HELD_OUT = ("CI01", "SB01", "il01", "kr01", "shaonian", "swiatowid")
+HELD_OUT += ("10.5k",)
 SENT = {name: name for name in ("bpsk", "qpsk", "8psk", "2fsk", "4fsk", "8fsk", "ofdm", "fh-fsk")}
 SENT |= {"zp-ofdm": "ofdm", "linear-chirp": "chirp", "hyperbolic-chirp": "chirp"}
 CHANNELS = {"no channel": {"channel": "none"}, "shallow sea": {}}
@@ -144,23 +148,30 @@ def bursts(clips, model, count, snr_db, first_seed):
 
 
 def speed(data, model, minutes):
-    """Scan every 48 kHz noise clip and the Monterey Bay file, end to end and over again."""
+    """Time the command on one core: each 48 kHz clip over and over, and then all end to end."""
     paths = [*sorted(data.glob("ocean_noise/*/*.wav")), *data.glob("underwater_signals/*MB02*")]
     streams = [stream for stream in map(open_recording, paths) if stream.sample_rate_hz == 48_000]
-    loop = np.concatenate([stream.read()[0] for stream in streams])
-    stream = Stream(
-        sample_rate_hz=48_000,
-        carrier_hz=None,
-        channels=1,
-        samples=int(minutes * 60 * 48_000),
-        fetch=lambda start, count: np.roll(loop, -(start % loop.size))[None, :count],
-    )
-    uwasim_ssl.scan(streams[0], model=model)
-    started_s = time.process_time()
-    uwasim_ssl.scan(stream, model=model, workers=1)
-    times = stream.duration_s / (time.process_time() - started_s)
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{minutes:g} minutes on one core: {times:.0f} times real time; peak {peak_mb:.0f} MB")
+    sounds = [stream.read()[0] for stream in streams]
+
+    def times_real_time(sound):
+        stream = Stream.of(np.resize(sound, 42 * 48_000), sample_rate_hz=48_000)
+        started_s = time.perf_counter()
+        uwasim_ssl.scan(stream, model=model, workers=1)
+        return 42 / (time.perf_counter() - started_s)
+
+    with cores(1), tempfile.TemporaryDirectory() as folder:
+        torch.set_num_threads(1)
+        _, *each = map(times_real_time, [sounds[0], *sounds])
+        print(
+            "Each clip, times real time: lowest, median, highest", np.percentile(each, [0, 50, 100])
+        )
+        loop, path = np.concatenate(sounds), Path(folder, "long.wav")
+        with soundfile.SoundFile(path, "w", 48_000, 1) as file:
+            for _ in range(loops := math.ceil(minutes * 60 * 48_000 / loop.size)):
+                file.write(loop)
+        done = run(UWASIM, "scan", path, *(["--model", model] if model else []))
+    seconds = loops * loop.size / 48_000
+    print(f"All, {seconds:.0f} s: {seconds / done.seconds:.0f} times, peak {done.peak_mb:.0f} MB")
 
 
 def main():
@@ -170,7 +181,7 @@ def main():
     parser.add_argument("--model", help="a folder from `uwasim train scanner`")
     parser.add_argument("--bursts", type=int, default=220, help="in each part and channel")
     parser.add_argument("--snr", type=float, default=0, help="of the bursts, in dB")
-    parser.add_argument("--minutes", type=float, default=10, help="of audio to time")
+    parser.add_argument("--minutes", type=float, default=30, help="of audio to time")
     options = parser.parse_args()
     if options.minutes:
         speed(options.data, options.model, options.minutes)

@@ -45,10 +45,12 @@ def clutter_noise(
     noise = white_noise(rng, samples)
     if rng.random() < 0.4:
         noise *= 10 ** (wander(rng, samples, rng.uniform(2, 12)) * rng.uniform(0, 3) / 20)
+    if rng.random() < 0.3:
+        noise = _echoed(rng, noise)
     if rng.random() < 0.45:
         noise += _snaps(rng, samples)
     for _ in range(rng.geometric(0.55) - 1):
-        event = _EVENTS[rng.choice(len(_EVENTS), p=[0.15, 0.55, 0.15, 0.15])]
+        event = _EVENTS[rng.choice(len(_EVENTS), p=[0.15, 0.47, 0.15, 0.13, 0.1])]
         begin = int(rng.integers(samples - samples // 16) * rng.integers(2))
         count = int(rng.integers(samples // 16, samples - begin)) + 1
         place = rng.uniform(-0.5, 0.5)
@@ -58,7 +60,7 @@ def clutter_noise(
         noise[begin : begin + count] += _at_level(made, rng.triangular(-18, -10, 12 + 8 * apart))
     if prominent and rng.random() < 0.9:
         part = noise[during]
-        event = _EVENTS[rng.choice(len(_EVENTS), p=[0.42, 0.28, 0.12, 0.18])]
+        event = _EVENTS[rng.choice(len(_EVENTS), p=[0.42, 0.2, 0.12, 0.15, 0.11])]
         made = event(rng, part.size, center_cycles, width_cycles * rng.uniform(0.5, 1))
         made *= _fading(rng, part.size) if crowd else 1
         part += _at_level(made, rng.triangular(-12, -6, 28))
@@ -121,6 +123,17 @@ def _ringing(rng: np.random.Generator, samples: Samples, decay: float) -> Sample
     return np.asarray(scipy.fft.ifft(spectrum)[: samples.size] / np.linalg.norm(response))
 
 
+def _echoed(rng: np.random.Generator, noise: Samples) -> Samples:
+    """A ship's noise comes by several paths, whose sliding fringes look like a channel's."""
+    heard, power, longest = noise.copy(), 1.0, log_uniform(rng, 6, 800)
+    for _ in range(int(rng.integers(1, 6))):
+        gain, turns = rng.uniform(0.2, 1), log_uniform(rng, 0.05, 3)
+        slide = wander(rng, noise.size, turns) * rng.uniform(0, 1) + rng.random()
+        heard += np.float32(gain) * np.roll(noise, int(longest * rng.random()) + 2) * phasors(slide)
+        power += gain**2
+    return np.asarray(heard / np.float32(power**0.5))
+
+
 def _swell(rng: np.random.Generator, count: int) -> Floats:
     """The envelope of something that nobody switched on and off."""
     envelope = np.exp(wander(rng, count, log_uniform(rng, 1, 30)) * rng.uniform(0, 0.8))
@@ -147,6 +160,8 @@ def _hump(rng: np.random.Generator, count: int, center: float, width: float) -> 
         noise += _snaps(rng, count)
     if rng.random() < 0.55:
         noise *= _swell(rng, count)
+    if rng.random() < 0.4:
+        noise = _echoed(rng, noise)
     if rng.random() < 0.15:  # A propeller's beat.
         beat = np.cos(2 * np.pi * np.arange(count) / log_uniform(rng, 30, 2000))
         noise *= 1 + rng.uniform(0.1, 0.7) * beat
@@ -195,6 +210,7 @@ def _stack(rng: np.random.Generator, count: int, center: float, width: float) ->
     pitch = log_uniform(rng, 0.008, 0.15) * np.exp(wander(rng, count, 4) * rng.uniform(0, 0.1))
     cycles, lowest = np.cumsum(pitch), int(rng.integers(1, 25))
     orders = np.arange(lowest, lowest + min(int(width / pitch[0]) + 2, 24))
+    center -= orders.mean() * pitch.mean()
     heights = (np.hanning(orders.size + 2)[1:-1] * rng.lognormal(0, 0.5, orders.size)).astype("f")
     sound = heights @ phasors(np.outer(orders, cycles)) * phasors(center * np.arange(count))
     return np.asarray(sound * _swell(rng, count), np.complex64)
@@ -226,4 +242,4 @@ def _lines(rng: np.random.Generator, count: int, center: float, width: float) ->
     return sound
 
 
-_EVENTS = _hump, _whistles, _clicks, _lines
+_EVENTS = _hump, _whistles, _clicks, _lines, _stack

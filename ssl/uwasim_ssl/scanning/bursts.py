@@ -104,7 +104,7 @@ def squareness(levels: Singles, box: Box) -> float:
     )
     # A packet of unlike parts is uneven, but little in nature is so sudden, loud and dense.
     is_packet = rise > 3.5 and before < 0.2 and box.area > 3 * _SMALL_AREA
-    return min(max(odds, 2 * odds - 4, 5.0 * is_packet), _MOST_ODDS)
+    return min(max(odds, 2 * odds - 4, _MOST_ODDS * is_packet), _MOST_ODDS)
 
 
 def _least_rise(columns: int, bins: int) -> float:

@@ -9,11 +9,11 @@ from uwasim_ssl.prediction import UNKNOWN
 from uwasim_ssl.scanning.candidates import Candidate, find_candidates, runs_of
 from uwasim_ssl.scanning.naming import Namer, Verdict
 
-_NAMED_AT_ONCE = 10
+_NAMED_AT_ONCE = 7
 # Bursts are tried until this many have been noise, and more for each that was not.
-_PATIENCE, _TRIES_A_SIGNAL = 20, 4
+_PATIENCE, _TRIES_A_SIGNAL = 14, 4
 _SURE = 0.85
-_LEAST_SNR = 0.25
+_LEAST_SNR = (0.25, 0.45)  # The second is for a doubtful outline.
 
 
 def signals_in(stretch: Stretch, namer: Namer) -> list[Verdict]:
@@ -47,7 +47,9 @@ def signals_in(stretch: Stretch, namer: Namer) -> list[Verdict]:
 
 
 def _is_audible(stretch: Stretch, verdict: Verdict) -> bool:
-    return verdict.candidate.evidence > 3 or snr_of(stretch, verdict, []) > _LEAST_SNR
+    one = verdict.candidate
+    least = _LEAST_SNR[one.is_outline and one.evidence < 2]
+    return one.evidence > 3 or snr_of(stretch, verdict, []) > least
 
 
 def _distinct(stretch: Stretch, verdicts: list[Verdict]) -> list[Verdict]:
@@ -61,7 +63,7 @@ def _distinct(stretch: Stretch, verdicts: list[Verdict]) -> list[Verdict]:
         one = verdict.candidate
         if not any(
             _is_part(one, other.candidate)
-            or _is_slice(one, other.candidate)
+            or _is_slice(verdict, other)
             or (_is_part(other.candidate, one) and other.candidate.box.area > 0.15 * one.box.area)
             for other in named
         ):
@@ -92,12 +94,15 @@ def _as_its_parts(whole: Verdict, verdicts: list[Verdict]) -> Verdict:
     return best._replace(candidate=replace(own, center=best.candidate.center))
 
 
-def _is_slice(one: Candidate, other: Candidate) -> bool:
-    """Tell whether a narrow box reaches into a louder, wider signal, which it then takes after."""
-    is_lesser = one.width < other.width / 2 and one.density < other.density / 3
-    skirt = other.box.bins // 5
+def _is_slice(lesser: Verdict, greater: Verdict) -> bool:
+    """Tell whether a box reaches into a louder or larger signal, which it then takes after."""
+    one, other = lesser.candidate, greater.candidate
+    is_alike = lesser.family == greater.family and one.box.area < other.box.area / 4
+    is_fainter = one.width < other.width / 2 and one.density < other.density / 3
+    is_splatter = is_alike and one.density < 1e-4 * other.density
+    skirt = other.box.bins * 4 if is_splatter else other.box.bins // 5
     wide = other.box._replace(low=other.box.low - skirt, high=other.box.high + skirt)
-    return is_lesser and one.box.shared(wide) > 0.3 * one.box.area
+    return (is_alike or is_fainter) and one.box.shared(wide) > 0.3 * one.box.area
 
 
 def _is_part(one: Candidate, other: Candidate) -> bool:

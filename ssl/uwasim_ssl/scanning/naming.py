@@ -43,8 +43,10 @@ _BAND_SHARE = 0.35  # Of a frame's sample rate.
 _STATED_WIDTH = 1.4  # A recipe's bandwidth over the width of 97% of the power, about.
 _HOPELESS = -3.0  # Log odds of a first frame, after which no more are tried.
 _SURE_OF_FAMILY = (0.5, 0.75)
+_KEYED, _SURE_UNAIDED = ("psk", "fsk", "ofdm"), 0.85
 _LEAST_SWEEP_BINS = (5, 20)  # Of a burst and of a hump: the lines of ships look like less.
 _LEAST_KEYED_CYCLES = 20  # Of its band: fewer hold too few symbols to be named.
+_LINE_BINS = 8  # The wandering tones of machinery are narrower.
 _LEAST_ODDS = 0.8
 _CLEAR_OUTLINE, _PROOF_ODDS = 2.0, 2.2  # Without such an outline, the odds must be higher.
 
@@ -126,7 +128,10 @@ class Namer:
         sure = _SURE_OF_FAMILY[bool(not 0.5 < cut.candidate.evidence <= odds)]
         verdict = self._classify(stretch, cut, views, expit(each + cut.prior + cut.pure), sure)
         odds += cut.pure * (verdict.family == "ping")
-        present = float(expit(odds))
+        present, evidence = float(expit(odds)), cut.candidate.evidence
+        is_doubtful = present * verdict.sureness < _SURE_UNAIDED and evidence < 2 * _CLEAR_OUTLINE
+        if (is_doubtful and verdict.family in _KEYED) or (each.max() < -2 and not cut.pure):
+            verdict = Verdict(verdict.candidate, UNKNOWN, UNKNOWN, 1.0, verdict.sureness)
         verdict = verdict._replace(
             probability=present * verdict.probability, sureness=present * verdict.sureness
         )
@@ -186,7 +191,10 @@ def _stands(verdict: Verdict, odds: float) -> bool:
     if family == "ping" and candidate.is_outline:  # The finder has seen none.
         return False
     cycles = candidate.box.columns * candidate.width / 2
-    if family in ("psk", "fsk", "ofdm") and cycles < _LEAST_KEYED_CYCLES:
+    if family in _KEYED and cycles < _LEAST_KEYED_CYCLES:
+        return False
+    is_line = candidate.width < _LINE_BINS and candidate.evidence < _CLEAR_OUTLINE
+    if family == UNKNOWN and is_line:
         return False
     if family == "chirp" and candidate.width < _LEAST_SWEEP_BINS[candidate.under is not None]:
         return False

@@ -11,10 +11,10 @@ from uwasim_ssl.runs import Run
 
 _THRESHOLDS = (0.45, 0.65, 0.85)
 _EDGE_SHARE = 0.5
-_LEAST_PATCHES, _LIKELY = 10, 0.62
+_LEAST_PATCHES, _LIKELY = 10, 0.69
 _MAX_BOXES = 60
 _KNOWN_COLUMNS, _KNOWN_BINS = (16, 200), 100
-_NOISE_ODDS, _LEAST_ODDS = -1.5, 0.5
+_NOISE_ODDS, _LEAST_ODDS = -1.5, 0.8
 
 
 class Outlines:

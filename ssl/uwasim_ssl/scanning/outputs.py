@@ -129,17 +129,27 @@ def plot_scan(
         cmap="magma",
     )
     captioned = sorted(detections, key=lambda one: -one.duration_s)[:_MAX_CAPTIONS]
+    taken: list[tuple[float, float]] = []
     for one in detections:
         bottom, top = ((hz - origin_hz) / 1000 for hz in one.band_hz)
         box = (one.start_s, bottom), one.duration_s, top - bottom
         axes.add_patch(Rectangle(*box, fill=False, edgecolor="cyan", linewidth=1.2))
         if one in captioned:
             is_late = one.start_s > 0.92 * stream.duration_s
+            corner = one.end_s if is_late else one.start_s, top
+            # As shares of the axes. A caption moves up, or round from the foot, until it is clear.
+            x, y = corner[0] / stream.duration_s, min((top - low_khz) / (high_khz - low_khz), 0.94)
+            for _ in range(20):
+                if all(abs(x - near) > 0.09 or abs(y - level) > 0.04 for near, level in taken):
+                    break
+                y = (y + 0.045) % 0.95
+            taken.append((x, y))
             axes.annotate(
-                f"{one.label}\n{one.probability:.2f}",
-                (one.end_s if is_late else one.start_s, min(top, 0.9 * high_khz + 0.1 * low_khz)),
-                (0, 3),
-                textcoords="offset points",
+                f"{one.label} {one.probability:.2f}",
+                corner,
+                (x, y + 0.015),
+                textcoords="axes fraction",
+                arrowprops={"arrowstyle": "-", "color": "cyan", "linewidth": 0.5},
                 ha="right" if is_late else "left",
                 color="cyan",
                 fontsize="small",
