@@ -55,16 +55,15 @@ def dask(folder: Path) -> None:
             stack.callback(process.terminate)
         time.sleep(4)
         generate(folder, "shallow-sea", "--scheduler", address)  # The workers load their kernels.
-        job = "shallow-sea", "--per-class", 2000
-        times = [
-            [
-                generate(folder, *job, *how).seconds
-                for how in (("--workers", 2), ("--scheduler", address))
-            ]
-            for _ in range(2)
-        ]
-    here, there = np.min(times, axis=0)
-    print(f"3.9 GB: two threads {here:.1f} s, two Dask workers {there:.1f} s: {here / there:.0%}")
+        for per_class, rounds in (2000, 2), (6000, 1):
+            job = "shallow-sea", "--per-class", per_class
+            ways = ("--workers", 2), ("--scheduler", address)
+            times = [[generate(folder, *job, *how).seconds for how in ways] for _ in range(rounds)]
+            here, there = np.min(times, axis=0)
+            print(
+                f"{60 * per_class:,} examples: two threads {here:.1f} s, "
+                f"two Dask workers {there:.1f} s: {here / there:.0%}"
+            )
 
 
 def million(folder: Path) -> None:

@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.fft
 
 from modsets.examples.labels import UNITS
 from modsets.examples.splits import SPLITS
 from modsets.importing.segments import OURS
 from modsets.store.places import Place
 from modsets.store.reading import CheckedFiles, Frames, open_dataset
+from modsets.workers import default_workers
 from uwasim.arrays import Samples
 from uwasim.formats import audio, sigmf_files
 from uwasim.formats.cells import inert
-from uwasim.formats.outputs import new_files
+from uwasim.formats.outputs import new_files, release_pages
 from uwasim.formats.recordings import write_recording
 from uwasim.streaming.conversion import convert
 from uwasim.streaming.stream import Stream
@@ -141,6 +143,7 @@ def _write_array(selection: _Selection, path: Path, overwrite: bool) -> list[Pat
         np.lib.format.write_array_header_1_0(file, header)
         for block in selection.blocks():
             file.write(block.data)
+            release_pages(array)
         place = {"sample_start": 0}
         rows = enumerate(selection.labels())
         _write_table(table, ({"row": n} | place | row | form for n, row in rows))
@@ -215,7 +218,10 @@ def _write_wavs(
             f"{folder} holds {others[0]}, which is not of this export; choose another folder"
         )
     folder.mkdir(parents=True, exist_ok=True)
-    with new_files(*(folder / name for name in [*names, _TABLE]), overwrite=overwrite) as drafts:
+    with (
+        new_files(*(folder / name for name in [*names, _TABLE]), overwrite=overwrite) as drafts,
+        scipy.fft.set_workers(default_workers()),
+    ):
         # Frames go through one filter together, as its channels.
         growth = rate_hz / selection.rate_hz
         passbands = (

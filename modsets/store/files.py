@@ -2,8 +2,6 @@
 
 import hashlib
 import io
-import os
-from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
 from types import TracebackType
@@ -73,13 +71,6 @@ def write_file(path: Path, data: bytes) -> Checksum:
     with NewFile(path) as file:
         file.write(data)
     return file.checksum
-
-
-def release_pages(path: Path) -> None:
-    """Start writing a file to disk, and free the memory that caches what is written already."""
-    if hasattr(os, "posix_fadvise") and not is_remote(path):
-        with suppress(OSError), path.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def size_fault(path: Path, expected: Checksum) -> str | None:

@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol
 
 from modsets.examples.labels import Labels, join_labels
-from modsets.store.files import release_pages
 from modsets.store.layout import Layout
+from modsets.store.places import is_remote
 from modsets.store.receipts import Receipt, write_receipt
 from modsets.store.shards import ShardFile
 from uwasim.arrays import Samples
+from uwasim.formats.outputs import release_pages
 
 _BATCH_ROWS = 512
-# Shards this far back give up their cache. Reusing it costs a sixth as much as filling new memory,
-# and a large store does not push out other programs' files.
-_RELEASE_LAGS = (0, 2, 16)
+_RELEASE_LAGS = (0, 2, 16)  # Shards this far back give up their cache.
 _LIBRARIES = ("uwasim", "numba", "numpy", "scipy", "zarr")
 
 
@@ -38,6 +38,7 @@ class ExampleSource(Protocol):
     def batch(self, start: int, stop: int) -> ExampleBatch: ...
 
 
+@cache
 def library_versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
 
@@ -78,6 +79,8 @@ class ShardWriter:
                 file.add_index()
         checksums = {key: file.checksum for key, file in files.items()}
         write_receipt(store, shard, Receipt(self.job, checksums, join_labels(labels)))
-        for earlier in (shard - lag for lag in _RELEASE_LAGS if lag <= shard):
+        for earlier in (
+            shard - lag for lag in _RELEASE_LAGS if lag <= shard and not is_remote(store)
+        ):
             for key in layout.keys(earlier):
                 release_pages(store / key)

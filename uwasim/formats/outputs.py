@@ -1,8 +1,9 @@
 """Output files that appear whole or not at all."""
 
+import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -27,3 +28,13 @@ def new_files(*paths: Path, overwrite: bool) -> Iterator[list[Path]]:
         require_free(*paths, overwrite=overwrite)
         for draft, path in zip(drafts, paths, strict=True):
             draft.replace(path)
+
+
+def release_pages(path: Path) -> None:
+    """Start writing a file to disk, and free the memory that caches what is written already.
+
+    Reusing that memory can cost a sixth as much as filling new, and pushes out no other files.
+    """
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError), path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from uwasim.formats.outputs import release_pages
 from uwasim.streaming.stream import Block, Stream
 
 META, DATA, ARCHIVE = SUFFIXES = (".sigmf-meta", ".sigmf-data", ".sigmf")
+_RELEASED_BYTES = 1 << 24
 _MISSHAPEN = TypeError, AttributeError, OverflowError, RecursionError
 _DATATYPE = re.compile(r"([rc])(f64|f32|[iu]32|[iu]16|[iu]8)(?:_([lb])e)?")
 
@@ -141,8 +143,12 @@ def _require_checksum(data: Path, offset: int, size: int, expected: str) -> None
 def write_sigmf(meta: Path, data: Path, stream: Stream, extra: Mapping[str, Any]) -> None:
     """Write float32 samples. `extra` adds to `global`, and may give the other sections."""
     with data.open("wb") as file:
+        released = 0
         for block in stream.blocks():
             file.write(np.ascontiguousarray(block.T, stream.dtype.newbyteorder("<")).data)
+            if file.tell() > released + _RELEASED_BYTES:
+                release_pages(data)
+                released = file.tell()
     tuning = {} if stream.carrier_hz is None else {"core:frequency": stream.carrier_hz}
     about = {
         "core:datatype": "rf32_le" if stream.carrier_hz is None else "cf32_le",
