@@ -11,8 +11,6 @@ import click
 import uwasim
 from uwasim_cli.output import PATH, Command, print_table, progress, table_options
 
-# What each named sea noise adds to Wenz's, unless its own option says otherwise.
-
 
 def _list_of(kind: Callable[[str], Any], separator: str = ",") -> Callable[..., Any]:
     def parse(context: click.Context, option: click.Parameter, text: str | None) -> Any:

@@ -20,9 +20,7 @@ from uwasim_cli.output import (
     table_options,
 )
 
-_device_option = click.option(
-    "--device", metavar="cpu|cuda", help="By default CUDA if it is there."
-)
+device_option = click.option("--device", metavar="cpu|cuda", help="By default CUDA if it is there.")
 _start_option = click.option(
     "--from", "start_from", type=PATH, metavar="RUN", help="Fine-tune this run's model."
 )
@@ -41,7 +39,7 @@ def _training_options(command: Command) -> Command:
             click.option(
                 "--shuffle-labels", is_flag=True, help="A control that must score at chance."
             ),
-            _device_option,
+            device_option,
             click.option("--overwrite", is_flag=True, help="Replace the run that is there."),
         ]
     ):
@@ -124,7 +122,7 @@ def emitter(**options: Any) -> None:
     "--out", type=PATH, help="The page; its JSON goes beside it.  [default: RUN-on-STORE.html]"
 )
 @click.option("--split", default="test", show_default=True, help="Or train, validation or all.")
-@_device_option
+@device_option
 @click.option("--overwrite", is_flag=True, help="Replace the report that is there.")
 @table_options
 def evaluate(
@@ -168,7 +166,7 @@ def evaluate(
 @click.argument("frames", metavar="INPUT")
 @click.option("--detector", type=PATH, metavar="RUN", help="Label what this run rejects as noise.")
 @click.option("--unknown", is_flag=True, help="Answer unknown for a frame unlike every emitter.")
-@_device_option
+@device_option
 @table_options
 def predict(run: Path, frames: str, form: str | None, **options: Any) -> None:
     """Label each frame of a store, or of a complex .npy array (example, sample)."""
@@ -193,7 +191,7 @@ def predict(run: Path, frames: str, form: str | None, **options: Any) -> None:
 @click.option(
     "--out", type=PATH, help="For an array (example, feature).  [default: RUN-on-INPUT.npy]"
 )
-@_device_option
+@device_option
 @click.option("--overwrite", is_flag=True, help="Replace the file that is there.")
 @table_options
 def embed(
@@ -224,7 +222,7 @@ def embed(
     "--labels", metavar="A,B,...", help="Of each emitter.  [default: 10,15,20,25,200,400]"
 )
 @click.option("--rows", metavar="A,B,...", help="Only these, such as classical,default.")
-@_device_option
+@device_option
 @table_options
 def compare(recipe: str, out: Path | None, form: str | None, **options: Any) -> None:
     """Score every emitter method against labels and SNR, as the BYOL paper's tables do.

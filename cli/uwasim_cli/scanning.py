@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import uwasim_ssl
-from uwasim_cli.learning import train
+from uwasim_cli.learning import device_option, train
 from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
 
 _DIGITS = {
@@ -108,7 +108,7 @@ def _scan_many(files: tuple[Path, ...], form: str | None, options: dict[str, Any
 @click.option("--per-class", type=int, help="Examples of each class.")
 @click.option("--epochs", type=int, help="Of the finder and the classifier.")
 @click.option("--seed", type=int, help="Of all that is random.  [default: 0]")
-@click.option("--device", metavar="cpu|cuda", help="By default CUDA if it is there.")
+@device_option
 @click.option("--overwrite", is_flag=True, help="Replace the stores and runs that are there.")
 def scanner(out: Path, **options: Any) -> None:
     """Generate RECIPE, and train the three networks of `scan` on it."""

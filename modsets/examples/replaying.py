@@ -29,6 +29,7 @@ class MeasuredChannel:
     def __init__(self, recipe: Recipe) -> None:
         response = self.response = read_channel(recipe.channel)
         low_hz, high_hz = (recipe.carrier_hz + edge_hz for edge_hz in recipe.sent_band_hz)
+        self.band_hz = low_hz, high_hz
         if low_hz < response.band_hz[0] or high_hz > response.band_hz[1]:
             raise ValueError(
                 f"{recipe.channel} was measured from {response.band_hz[0]:g} to "
@@ -97,15 +98,12 @@ class Replay:
                 Stream.of(inputs[start : start + channel.sent_samples], **ours),
                 sample_rate_hz=response.delay_rate_hz,
                 carrier_hz=response.carrier_hz,
-                band_hz=self._band_hz,
+                band_hz=channel.band_hz,
             )
             replayed = replay(sent, response, start_s=self.labels["channel_start_s"][row])
             heard.append(
-                convert(replayed, **ours, band_hz=self._band_hz).read(channel.lead, recipe.samples)
+                convert(replayed, **ours, band_hz=channel.band_hz).read(
+                    channel.lead, recipe.samples
+                )
             )
         return np.concatenate(heard)
-
-    @property
-    def _band_hz(self) -> tuple[float, float]:
-        low_hz, high_hz = self._recipe.sent_band_hz
-        return self._recipe.carrier_hz + low_hz, self._recipe.carrier_hz + high_hz

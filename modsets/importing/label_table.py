@@ -44,6 +44,11 @@ def column_name(written: str) -> str:
     return next((ours for ours, theirs in _ALIASES.items() if name in theirs), name)
 
 
+def is_exported(row: Row) -> bool:
+    """Tell whether a row is one that `export` wrote, and so states the form of its frame."""
+    return "hydrophones" in row
+
+
 def read_label_table(path: Path) -> list[Row]:
     table = _read(path)
     names = [column_name(name) for name in table.header]
@@ -56,6 +61,7 @@ def read_label_table(path: Path) -> list[Row]:
                 "and sample_count"
             )
     numeric = [index for index, name in enumerate(names) if name in NUMBER_COLUMNS]
+    place = [name for name in names if name in _STRETCH]
     rows = []
     for (line, cells), values in zip(table.rows.items(), _numbers(table, numeric), strict=True):
         row: Row = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
@@ -63,7 +69,6 @@ def read_label_table(path: Path) -> list[Row]:
             row.pop(names[index], None)
             row |= {} if np.isnan(value) else {names[index]: value}
         # A row with no place holds for the whole recording, but half a place is a slip.
-        place = [name for name in names if name in _STRETCH]
         if any(name in row for name in place) and (lost := [n for n in place if n not in row]):
             raise ValueError(f"{path}, line {line}: {lost[0]} has no value")
         if {"probability", "center_hz", "bandwidth_hz"} <= row.keys():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from modsets.importing.label_table import Row
+from modsets.importing.label_table import Row, is_exported
 from modsets.importing.options import MAX_SAMPLES, Options
 from modsets.importing.recordings import File, as_complex, open_file
 from modsets.importing.segments import (
@@ -91,7 +91,7 @@ def choose_form(recordings: list[Recording], options: Options) -> Form:
     """Fill in what was not asked for: from a table, or so as to keep the whole band."""
     streams = [recording.stream for recording in recordings]
     stated = recordings[0].segments[0].row
-    is_ours = "hydrophones" in stated  # Of the tables that we export, each says its form.
+    is_ours = is_exported(stated)
     whole_hz = min(high - low for low, high in (stream.limits_hz for stream in streams))
     rate_hz = float(
         options.sample_rate_hz or (is_ours and stated.get("sample_rate_hz")) or round(whole_hz, 6)
@@ -183,7 +183,7 @@ def _center_hz(recording: Recording, row: Row, form: Form, options: Options) -> 
         center_hz = float(row.get("carrier_hz", center_hz))
     # An annotation's signal must be in its frames, or they would carry its label falsely.
     edges_hz = [float(row[key]) for key in ("freq_lower_edge", "freq_upper_edge") if key in row]
-    if len(edges_hz) == 2 and "hydrophones" not in row:
+    if len(edges_hz) == 2 and not is_exported(row):
         if stream.carrier_hz and max(map(abs, edges_hz)) < stream.limits_hz[0]:
             edges_hz = [stream.carrier_hz + edge_hz for edge_hz in edges_hz]  # Given as offsets.
         if max(abs(edge_hz - center_hz) for edge_hz in edges_hz) > form.sample_rate_hz / 2:

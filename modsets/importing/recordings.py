@@ -63,7 +63,8 @@ def find_files(paths: Sequence[Path], *, raw: bool) -> list[File]:
             found.setdefault(Path(os.path.abspath(file)), file)  # noqa: PTH100 - links keep their names
     require_between(1, MAX_FILES, **{"the number of recordings": len(found)})
     folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in paths]  # noqa: PTH100
-    names = {full.relative_to(os.path.commonpath(folders)): file for full, file in found.items()}
+    root = os.path.commonpath(folders)
+    names = {full.relative_to(root): file for full, file in found.items()}
     return [
         File(file, name.as_posix(), name.parts[0] if name.parts[1:] else "")
         for name, file in names.items()

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import groupby
 from os import PathLike, fspath
 from pathlib import Path
@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from modsets.examples.labels import Labels
 from modsets.importing.columns import cut_labels
+from modsets.importing.label_table import is_exported
 from modsets.importing.options import Options
 from modsets.importing.planning import Cut, choose_form, plan_cuts, read_recordings
 from modsets.importing.recordings import find_files
@@ -87,7 +88,7 @@ class Recordings:
         if (
             not options.sample_rate_hz
             and form.sample_rate_hz < 0.999 * widest_hz
-            and not self._is_export
+            and not is_exported(self._recordings[0].segments[0].row)
         ):
             self.notes.append("The recordings differ in rate, and the slowest sets the band.")
         self.cuts = plan_cuts(self._recordings, form, options, self.notes)
@@ -97,10 +98,6 @@ class Recordings:
             form.hydrophones == 1 :
         ]
         self.notes.insert(0, self._summary())
-
-    @property
-    def _is_export(self) -> bool:
-        return "hydrophones" in self._recordings[0].segments[0].row
 
     @property
     def examples(self) -> int:
@@ -129,7 +126,7 @@ class Recordings:
                 "modulations": sorted(classes),
                 "samples": self.form.samples,
             },
-            "imported": {name: asdict(self._options)[name] for name in shaping}
+            "imported": {name: getattr(self._options, name) for name in shaping}
             | {
                 "recordings_sha256": hashlib.sha256("".join(sounds).encode()).hexdigest(),
                 "splits_sha256": hashlib.sha256(repr(sorted(places)).encode()).hexdigest(),
@@ -166,7 +163,7 @@ class _Batch:
         own = {"start_s": self._starts / source.form.sample_rate_hz, "level_db": self._level_db}
         for name, values in own.items():  # What we exported keeps the figures that it had.
             values[:] = [
-                row.get(name, value) if "hydrophones" in row else value
+                row.get(name, value) if is_exported(row) else value
                 for row, value in zip(rows, values, strict=True)
             ]
         return {name: values[self._cut] for name, values in source.cut_labels.items()} | own
@@ -212,8 +209,6 @@ class _Batch:
         )
         center_hz = cut.carrier_hz + lift_hz
         # Our own frames fill their band, so they get the sharpest filter.
-        band_hz = (
-            (center_hz - rate_hz / 2, center_hz + rate_hz / 2) if "hydrophones" in row else None
-        )
+        band_hz = (center_hz - rate_hz / 2, center_hz + rate_hz / 2) if is_exported(row) else None
         stream = convert(segment, sample_rate_hz=rate_hz, carrier_hz=center_hz, band_hz=band_hz)
         return stream, round(start * rate_hz / whole.sample_rate_hz)

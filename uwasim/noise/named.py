@@ -2,6 +2,7 @@
 
 from uwasim.noise.ocean import OceanNoise, Ship
 
+# What each kind adds to Wenz's noise, unless a setting says otherwise.
 OCEAN_KINDS: dict[str, dict[str, float]] = {
     "ocean": {},
     "rain": {"rain_mm_per_h": 10},

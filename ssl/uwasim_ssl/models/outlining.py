@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from uwasim_ssl.models.resnet import convolution
 
 PATCH = 4, 2  # Columns and bins.
+NOISE_LEVEL = 0.6  # The mean of an input that holds only noise.
 MULTIPLE = 16  # Of both, in an input.
 
 
@@ -40,7 +41,7 @@ class OutlineEncoder(nn.Module):
         tiles = torch.stack(
             [tile.roll(PATCH[1] * n, 1) for tile, n in zip(tiles, turns, strict=True)]
         )
-        fine = self.fine(tiles.transpose(0, 1).reshape(1, 1, columns, -1) - 0.6)
+        fine = self.fine(tiles.transpose(0, 1).reshape(1, 1, columns, -1) - NOISE_LEVEL)
         middle = self.middle(fine)
         coarse = self.coarse(middle)
         for layer in self.context:

@@ -7,7 +7,7 @@ import numpy as np
 from uwasim_ssl.frontend.stretches import Box, Stretch
 from uwasim_ssl.prediction import UNKNOWN
 from uwasim_ssl.scanning.candidates import Candidate, find_candidates, runs_of
-from uwasim_ssl.scanning.naming import Namer, Verdict
+from uwasim_ssl.scanning.naming import CLEAR_OUTLINE, Namer, Verdict
 
 _NAMED_AT_ONCE = 7
 # Bursts are tried until this many have been noise, and more for each that was not.
@@ -48,7 +48,7 @@ def signals_in(stretch: Stretch, namer: Namer) -> list[Verdict]:
 
 def _is_audible(stretch: Stretch, verdict: Verdict) -> bool:
     one = verdict.candidate
-    least = _LEAST_SNR[one.is_outline and one.evidence < 2]
+    least = _LEAST_SNR[one.is_outline and one.evidence < CLEAR_OUTLINE]
     return one.evidence > 3 or snr_of(stretch, verdict, []) > least
 
 

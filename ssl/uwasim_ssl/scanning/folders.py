@@ -33,10 +33,11 @@ def scan_files(
     The options are those of `scan`.
     """
     given = [Path(paths)] if isinstance(paths, str | PathLike) else list(map(Path, paths))
+    named = set(given)
     files = [
         file.path
         for file in find_files(given, raw=False)
-        if is_self_describing(file.path) or file.path in given
+        if is_self_describing(file.path) or file.path in named
     ]
     if not files:
         raise ValueError(f"{given[0]} holds no WAV, FLAC or SigMF recording")

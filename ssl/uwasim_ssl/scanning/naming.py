@@ -14,11 +14,12 @@ from uwasim_ssl.frontend.stretches import Stretch
 from uwasim_ssl.frontend.views import view_of
 from uwasim_ssl.labels import SIGNAL_CLASS
 from uwasim_ssl.prediction import UNKNOWN
-from uwasim_ssl.runs import MODULATION, Run, load_run
+from uwasim_ssl.runs import DETECTOR, FINDER, MODULATION, Run, load_run
 from uwasim_ssl.scanning.candidates import Candidate
 from uwasim_ssl.scanning.cutting import Cuts, zoomed
 
-RUNS = FINDER, DETECTOR, CLASSIFIER = "finder", "detector", "classifier"
+CLASSIFIER = "classifier"
+RUNS = FINDER, DETECTOR, CLASSIFIER
 SHIPPED = Path(__file__).parent / "weights"
 
 # Each label, with its family, the classes that it stands for, and how common it is taken to be.
@@ -48,7 +49,7 @@ _LEAST_SWEEP_BINS = (5, 20)  # Of a burst and of a hump: the lines of ships look
 _LEAST_KEYED_CYCLES = 20  # Of its band: fewer hold too few symbols to be named.
 _LINE_BINS = 8  # The wandering tones of machinery are narrower.
 _LEAST_ODDS = 0.8
-_CLEAR_OUTLINE, _PROOF_ODDS = 2.0, 2.2  # Without such an outline, the odds must be higher.
+CLEAR_OUTLINE, _PROOF_ODDS = 2.0, 2.2  # Without such an outline, the odds must be higher.
 
 
 class Verdict(NamedTuple):
@@ -129,7 +130,7 @@ class Namer:
         verdict = self._classify(stretch, cut, views, expit(each + cut.prior + cut.pure), sure)
         odds += cut.pure * (verdict.family == "ping")
         present, evidence = float(expit(odds)), cut.candidate.evidence
-        is_doubtful = present * verdict.sureness < _SURE_UNAIDED and evidence < 2 * _CLEAR_OUTLINE
+        is_doubtful = present * verdict.sureness < _SURE_UNAIDED and evidence < 2 * CLEAR_OUTLINE
         if (is_doubtful and verdict.family in _KEYED) or (each.max() < -2 and not cut.pure):
             verdict = Verdict(verdict.candidate, UNKNOWN, UNKNOWN, 1.0, verdict.sureness)
         verdict = verdict._replace(
@@ -193,12 +194,12 @@ def _stands(verdict: Verdict, odds: float) -> bool:
     cycles = candidate.box.columns * candidate.width / 2
     if family in _KEYED and cycles < _LEAST_KEYED_CYCLES:
         return False
-    is_line = candidate.width < _LINE_BINS and candidate.evidence < _CLEAR_OUTLINE
+    is_line = candidate.width < _LINE_BINS and candidate.evidence < CLEAR_OUTLINE
     if family == UNKNOWN and is_line:
         return False
     if family == "chirp" and candidate.width < _LEAST_SWEEP_BINS[candidate.under is not None]:
         return False
-    return odds > (_LEAST_ODDS if candidate.evidence >= _CLEAR_OUTLINE else _PROOF_ODDS)
+    return odds > (_LEAST_ODDS if candidate.evidence >= CLEAR_OUTLINE else _PROOF_ODDS)
 
 
 def _worth(frames: float) -> float:

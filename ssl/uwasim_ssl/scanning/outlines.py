@@ -6,7 +6,7 @@ from scipy.special import logit
 
 from uwasim.arrays import Singles
 from uwasim_ssl.frontend.stretches import Box, Stretch
-from uwasim_ssl.models.outlining import MULTIPLE, PATCH
+from uwasim_ssl.models.outlining import MULTIPLE, NOISE_LEVEL, PATCH
 from uwasim_ssl.runs import Run
 
 _THRESHOLDS = (0.45, 0.65, 0.85)
@@ -22,9 +22,10 @@ class Outlines:
 
     def __init__(self, stretch: Stretch, finder: Run) -> None:
         self._columns = stretch.columns
-        # Beyond the ends is noise: the levels of noise have a mean of 0.6.
         levels = np.pad(
-            np.log1p(stretch.ratio), [(0, -stretch.columns % MULTIPLE), (0, 0)], constant_values=0.6
+            np.log1p(stretch.ratio),
+            [(0, -stretch.columns % MULTIPLE), (0, 0)],
+            constant_values=NOISE_LEVEL,
         )
         self._chances = finder.infer(levels[None])[1][:, 1].reshape(len(levels) // PATCH[0], -1)
 

@@ -12,7 +12,7 @@ from modsets.recipes.files import RecipeSource
 from uwasim_ssl import runs
 from uwasim_ssl.labels import DETECTOR_CLASSES
 from uwasim_ssl.models.catalogue import Classifier
-from uwasim_ssl.scanning.naming import CLASSIFIER, DETECTOR, FINDER
+from uwasim_ssl.scanning.naming import CLASSIFIER
 from uwasim_ssl.tasks.finder import train_finder
 from uwasim_ssl.tasks.modulation import train_detector, train_modulation
 from uwasim_ssl.training.examples import PathName, Progress, no_progress
@@ -57,13 +57,13 @@ def train_scanner(
         "overwrite": overwrite,
         "on_progress": on_progress,
     }
-    train_finder(tiles, folder / FINDER, epochs=epochs, **each)
+    train_finder(tiles, folder / runs.FINDER, epochs=epochs, **each)
     classifier = train_modulation(
         store, folder / CLASSIFIER, encoder="survey", epochs=epochs, **each
     )
     train_detector(
         store,
-        folder / DETECTOR,
+        folder / runs.DETECTOR,
         start_from=_as_detector(classifier),
         epochs=min(epochs or _DETECTOR_EPOCHS, _DETECTOR_EPOCHS),
         learning_rate=_DETECTOR_RATE,

@@ -70,16 +70,19 @@ def _coherence(samples: Samples, slope: float, carrier: float) -> float:
     time, lag, middle = np.arange(samples.size) - samples.size / 2, samples.size // 4, 0.0
     size = scipy.fft.next_fast_len(4 * samples.size)
     cycles = np.fft.fftfreq(size)
-    for turn in range(_ROUNDS + 1):
+
+    def unswept() -> Samples:
         bend = np.maximum(1 - slope * time / (carrier + middle), 0.1)
-        steady = samples * phasors(-np.cumsum(middle + slope * time / bend))
-        spectrum = power(scipy.fft.fft(steady, size))
-        if turn < _ROUNDS:
-            # What is left of the slope is a tone in the product with an earlier sample.
-            product: Samples = steady[lag:] * steady[:-lag].conj()
-            beat = power(scipy.fft.fft(product, size))
-            slope += cycles[beat.argmax()] / lag
-            middle += cycles[smooth(spectrum, 9).argmax()] * (turn > 0)
+        return samples * phasors(-np.cumsum(middle + slope * time / bend))
+
+    for turn in range(_ROUNDS):
+        steady = unswept()
+        # What is left of the slope is a tone in the product with an earlier sample.
+        product: Samples = steady[lag:] * steady[:-lag].conj()
+        slope += cycles[power(scipy.fft.fft(product, size)).argmax()] / lag
+        if turn:  # The first slope is too rough to leave a line.
+            middle += cycles[smooth(power(scipy.fft.fft(steady, size)), 9).argmax()]
+    spectrum = power(scipy.fft.fft(unswept(), size))
     if abs(slope) * samples.size < _LEAST_SWEEP:  # A steady tone.
         return 0.0
     return float(np.sort(spectrum)[-4 * _LINES :].sum() / (spectrum.sum() + 1e-30))
