@@ -4,8 +4,9 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 
-import numba
 import numpy as np
+
+from uwasim.rays.threads import cores
 
 _REPORT_EVERY_S = 0.2
 _KEPT_HEAP_BYTES = 31 << 20
@@ -14,7 +15,7 @@ _MAX_DEFAULT_WORKERS = 8
 
 def default_workers() -> int:
     """Return one for each core that this process may use, up to a number that bounds memory."""
-    return min(int(numba.config.NUMBA_DEFAULT_NUM_THREADS), _MAX_DEFAULT_WORKERS)
+    return min(cores(), _MAX_DEFAULT_WORKERS)
 
 
 def run_tasks(
