@@ -18,7 +18,7 @@ from modsets.workers import default_workers
 from uwasim.arrays import Samples
 from uwasim.formats import audio, sigmf_files
 from uwasim.formats.cells import inert
-from uwasim.formats.outputs import new_files, release_pages
+from uwasim.formats.outputs import guarding_inputs, new_files, release_pages
 from uwasim.formats.recordings import write_recording
 from uwasim.streaming.conversion import convert
 from uwasim.streaming.stream import Stream
@@ -35,6 +35,7 @@ _TABLE = "labels.csv"
 Row = dict[str, Any]
 
 
+@guarding_inputs()
 def export(
     store: Place,
     out: Place,

@@ -18,6 +18,7 @@ from uwasim.channel.choosing import Sea, choose_channel
 from uwasim.channel.response import ImpulseResponse
 from uwasim.channel.sending import send
 from uwasim.channel.varying import Channel
+from uwasim.formats.outputs import guarding_inputs
 from uwasim.formats.recordings import check_output, open_recording, write_recording
 from uwasim.noise.adding import SNR_LIMITS_DB
 from uwasim.noise.endless import Noise, noise_like
@@ -64,6 +65,7 @@ class Reception:
     full_scale_db: float | None
 
 
+@guarding_inputs()
 def transmit(
     signal: str | PathLike[str] | Signal | Stream | ArrayLike,
     sea: Sea,

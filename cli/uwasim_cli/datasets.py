@@ -12,6 +12,7 @@ import click
 import modsets
 from modsets.store.layout import format_size
 from modsets.store.places import stem_of
+from uwasim.formats.outputs import require_picture, save_figure
 from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
 
 
@@ -149,7 +150,6 @@ def plot(store: str, out: Path | None, example: int, overwrite: bool) -> None:
     """Draw spectrograms by class and SNR, and an impulse response."""
     out = out or Path(f"{stem_of(store)}.png")
     out = out if out.suffix else out.with_suffix(".png")
-    if out.exists() and not overwrite:
-        raise ValueError(f"{out} exists; use --overwrite to replace it")
-    modsets.plot(store, example=example).savefig(out, dpi=110)
+    require_picture(out, overwrite=overwrite)
+    save_figure(out, modsets.plot(store, example=example), overwrite=overwrite)
     click.echo(f"Drew {out}.", err=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from uwasim.formats.outputs import guarding_inputs
 from uwasim_cli import channel, datasets, learning, ocean, recordings, scanning
 
 _EXTRAS = {
@@ -22,7 +23,8 @@ class _OneLineErrors(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with guarding_inputs():
+                return super().invoke(ctx)
         except click.exceptions.NoArgsIsHelpError:
             raise
         except click.UsageError as error:

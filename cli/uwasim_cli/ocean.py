@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 import uwasim
+from uwasim.formats.outputs import PICTURES
 from uwasim_cli.output import PATH, Command, print_table, table_options
 
 _TEXT_FORMATS = {"delay_s": ".7f", "amplitude": ".4e", "phase_deg": ".1f", "tl_db": ".2f"}
@@ -221,7 +222,7 @@ def field(
     SCENE is a built-in name, a TOML file or a Bellhop .env file. --out takes .png (by default
     SCENE-field.png), .svg, .pdf, .csv, .npz, or Bellhop's .shd or .env.
     """
-    from uwasim.scenes.saving import PICTURES, field_columns
+    from uwasim.scenes.saving import field_columns
 
     loaded = _load(scene, frequency, cast)
     out = out or (None if form else _picture_name(scene, "field"))

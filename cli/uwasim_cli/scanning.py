@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import uwasim_ssl
+from uwasim.formats.outputs import amending, require_free, require_picture, save_figure
 from uwasim_cli.learning import device_option, train
 from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
 
@@ -50,23 +51,20 @@ def scan(
         _scan_many(files, form, options)
         return
 
-    from uwasim.formats.outputs import new_files, require_free
     from uwasim.formats.recordings import check_output, open_recording
-
-    stream = open_recording(file := files[0])
-    outputs = [path for path in (sigmf, audacity, plot) if path]
-    require_free(*outputs, overwrite=overwrite)
-    others = [path.resolve() for path in (audacity, plot) if path]
-    inputs = {
-        file.resolve().with_suffix(end) for end in (file.suffix, ".sigmf-meta", ".sigmf-data")
-    }
-    if len({path.resolve() for path in outputs}) < len(outputs) or inputs & set(others):
-        raise ValueError("each output needs a name of its own, and not that of the recording")
-    if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise ValueError(f"{plot} must end in .png, .pdf or .svg")
     from uwasim_ssl.scanning.outputs import annotates_in_place
 
-    if sigmf and not annotates_in_place(sigmf, file):
+    stream = open_recording(file := files[0])
+    outputs = [path.resolve() for path in (sigmf, audacity, plot) if path]
+    if len(set(outputs)) < len(outputs):
+        raise ValueError("each output needs a name of its own")
+    require_free(*filter(None, [audacity]), overwrite=overwrite)
+    if plot:
+        require_picture(plot, overwrite=overwrite)
+    if sigmf and annotates_in_place(sigmf, file):
+        with amending():
+            require_free(sigmf, overwrite=overwrite)
+    elif sigmf:
         check_output(sigmf, stream, overwrite=overwrite)
 
     with progress() as on_progress:
@@ -79,8 +77,8 @@ def scan(
     if audacity:
         uwasim_ssl.write_audacity_labels(audacity, found, overwrite=overwrite)
     if plot:
-        with new_files(plot, overwrite=overwrite) as (draft,):
-            uwasim_ssl.plot_scan(file, found, channel=options["channel"]).savefig(draft, dpi=110)
+        figure = uwasim_ssl.plot_scan(file, found, channel=options["channel"])
+        save_figure(plot, figure, overwrite=overwrite)
 
 
 def _row(one: "uwasim_ssl.Detection") -> list[Any]:

@@ -23,6 +23,7 @@ from modsets.store.job import Progress, on_threads, write_store
 from modsets.store.places import Place, locate, stem_of
 from modsets.store.reading import open_dataset
 from uwasim.arrays import Integers, Samples, run_starts
+from uwasim.formats.outputs import guarding_inputs
 from uwasim.noise.adding import scale_rows
 from uwasim.noise.snr import mean_power
 from uwasim.streaming.conversion import convert
@@ -31,6 +32,7 @@ from uwasim.streaming.stream import Stream
 _UNIT_POWER = 1e-5  # Frames this near it are kept to the bit.
 
 
+@guarding_inputs()
 def import_recordings(
     paths: Place | Sequence[Place],
     out: Place | None = None,

@@ -2,17 +2,17 @@
 
 import hashlib
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from secrets import token_hex
-from types import TracebackType
-from typing import BinaryIO, NamedTuple, Self
+from typing import BinaryIO, NamedTuple
 from zipfile import BadZipFile
 
 import xxhash
 
 from modsets.store.places import is_remote
+from uwasim.formats.outputs import whole_file
 
-PARTIAL = r"(\.[0-9a-f]{8})?\.partial"  # What the name of an unfinished file ends in.
 # What NumPy raises for an .npz file that is missing, cut or altered.
 DAMAGED_NPZ = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError)
 
@@ -24,18 +24,11 @@ class Checksum(NamedTuple):
     xxh3_64: str
 
 
-class NewFile:
-    """Writes under a temporary name, and takes the real one only if no error is raised."""
+class SummedFile:
+    """Sums what is written to a file."""
 
-    def __init__(self, path: Path) -> None:
-        # A cluster may run one task twice at once, so each writer has a name of its own.
-        self._path, self._partial = path, path.with_name(f"{path.name}.{token_hex(4)}.partial")
-        if is_remote(path):  # An object appears whole when it is put.
-            self._file: BinaryIO = io.BytesIO()
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = self._partial.open("wb")
-        self._hash = xxhash.xxh3_64()
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._hash = file, xxhash.xxh3_64()
         self.size_bytes = 0
 
     def write(self, data: bytes | memoryview) -> None:
@@ -46,29 +39,21 @@ class NewFile:
     def checksum(self) -> Checksum:
         return Checksum(self.size_bytes, self._hash.hexdigest())
 
-    def __enter__(self) -> Self:
-        return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
-        if isinstance(self._file, io.BytesIO):
-            if error is None:
-                self._path.write_bytes(self._file.getvalue())
-            return
-        try:
-            self._file.close()
-            if error is None:
-                self._partial.replace(self._path)
-        finally:
-            self._partial.unlink(missing_ok=True)
+@contextmanager
+def summed_file(path: Path) -> Iterator[SummedFile]:
+    """Yield a file that takes its name, in a folder or under a URL, only if no error is raised."""
+    if is_remote(path):  # An object appears whole when it is put.
+        yield SummedFile(buffer := io.BytesIO())
+        path.write_bytes(buffer.getvalue())
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with whole_file(path) as draft, draft.open("wb") as file:
+        yield SummedFile(file)
 
 
 def write_file(path: Path, data: bytes) -> Checksum:
-    with NewFile(path) as file:
+    with summed_file(path) as file:
         file.write(data)
     return file.checksum
 

@@ -11,17 +11,21 @@ from filelock import FileLock, Timeout
 
 from modsets.examples.labels import UNITS
 from modsets.store import receipts
-from modsets.store.files import PARTIAL, write_file
+from modsets.store.files import write_file
 from modsets.store.manifest import INCOMPLETE, MANIFEST, ROOT, StoreError, is_ours, read_json
 from modsets.store.places import is_remote, remote_sizes
+from uwasim.formats.outputs import PARTIAL
 
+NEXT = ".next"  # Holds the shards of a store that is to replace a finished one.
 _LOCK = ".lock"
 _IGNORED = (_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
 _ARRAYS = "|".join(["iq", "iq_clean", *UNITS])
+_NEXT = f"({re.escape(NEXT)}/)?"
 _OUR_FILE = re.compile(
-    rf"({ROOT}|{MANIFEST}|{receipts.FOLDER}/\d+\.npz|({_ARRAYS})/({ROOT}|c(/\d+)+))({PARTIAL})?"
+    rf"{_NEXT}({ROOT}|{MANIFEST}|{receipts.FOLDER}/\d+\.npz|({_ARRAYS})/({ROOT}|c(/\d+)+))"
+    rf"({PARTIAL})?"
 )
-_OUR_FOLDER = re.compile(rf"{receipts.FOLDER}|({_ARRAYS})(/c(/\d+)*)?")
+_OUR_FOLDER = re.compile(rf"{re.escape(NEXT)}|{_NEXT}({receipts.FOLDER}|({_ARRAYS})(/c(/\d+)*)?)")
 
 
 def _files(store: Path) -> dict[str, int]:
@@ -69,7 +73,7 @@ def existing_job(store: Path) -> tuple[dict[str, Any], bool] | None:
     return root.get(INCOMPLETE, root).get("attributes", {}), INCOMPLETE not in root
 
 
-def held_bytes(store: Path, *, replacing: bool) -> int:
+def held_bytes(store: Path, *, replacing: bool, under: str = "") -> int:
     """Return the room that our files take. Refuse to replace a store with others' files in it."""
     sizes = _files(store)
     others = [key for key in sizes if not _OUR_FILE.fullmatch(key)]
@@ -77,7 +81,7 @@ def held_bytes(store: Path, *, replacing: bool) -> int:
         raise StoreError(
             f"{store} holds {max(others)}, which uwasim did not write; move it away first"
         )
-    return sum(sizes.values()) - sum(map(sizes.__getitem__, others))
+    return sum(sizes[key] for key in sizes.keys() - others if key.startswith(under))
 
 
 @contextmanager
@@ -107,15 +111,16 @@ def mark_unfinished(store: Path, attributes: dict[str, Any]) -> None:
 
 def remove_all_but(store: Path, keys: Collection[str]) -> None:
     """Delete our other files, and the folders that this leaves empty."""
-    unwanted = [
-        store / key for key in _files(store) if key not in keys and _OUR_FILE.fullmatch(key)
-    ]
+    unwanted = {key for key in _files(store) if key not in keys and _OUR_FILE.fullmatch(key)}
     if is_remote(store):
         if unwanted:
-            cast(Any, store).fs.rm([cast(Any, path).path for path in unwanted])
+            cast(Any, store).fs.rm([cast(Any, store / key).path for key in unwanted])
+            # A service answers a request to delete many keys with success, whatever it refuses.
+            if left := unwanted & _files(store).keys():
+                raise StoreError(f"{store} needs the right to delete keys, such as {min(left)}")
         return
-    for path in unwanted:
-        path.unlink(missing_ok=True)
+    for key in unwanted:
+        (store / key).unlink(missing_ok=True)
     for path in sorted(store.rglob("*/"), reverse=True):
         if _OUR_FOLDER.fullmatch(path.relative_to(store).as_posix()):
             with suppress(OSError):  # Only an empty folder can be removed.

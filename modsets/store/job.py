@@ -5,7 +5,7 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ from modsets.store.receipts import is_done, receipt_key
 from modsets.store.writing import ExampleSource, ShardWriter, library_versions
 from modsets.workers import default_workers, run_tasks
 from uwasim.arrays import require_between
+from uwasim.formats.outputs import require_not_input
 
 MAX_WORKERS = 256
 
@@ -54,6 +55,7 @@ def write_store(
     engine: Engine,
     on_progress: Progress | None,
 ) -> None:
+    require_not_input(store)
     job = _Job(store, source, keep_clean=keep_clean, overwrite=overwrite)
 
     # Whatever can be refused is refused before the first byte is written.
@@ -112,7 +114,9 @@ class _Job:
         held_bytes = 0
         if existing := folder.existing_job(self.store):
             held_bytes = folder.held_bytes(
-                self.store, replacing=existing != (self.attributes, False)
+                self.store,
+                replacing=existing != (self.attributes, False),
+                under=folder.NEXT if self._is_staged() else "",
             )
         if is_remote(self.store):
             return
@@ -125,7 +129,14 @@ class _Job:
             raise StoreError(
                 f"{self.store} needs {format_size(needed_bytes)}, but its disk has room for "
                 f"{format_size(free_bytes)}"
+                + "; the old store stays until the new one is whole"
+                * self._is_staged()
             )
+
+    def _is_staged(self) -> bool:
+        """Tell whether a finished store is to stay as it is until every new shard is written."""
+        existing = folder.existing_job(self.store)
+        return bool(existing and existing[1] and not is_remote(self.store))
 
     def confirm(self) -> None:
         try:
@@ -136,16 +147,17 @@ class _Job:
         logger.info("%s already holds this dataset, complete.", self.store)
 
     def write(self, engine: Engine, on_progress: Progress) -> None:
-        store, layout = self.store, self.layout
-        resuming = folder.existing_job(store) == (self.attributes, False)
-        folder.mark_unfinished(store, self.attributes)
+        store, layout, staged = self.store, self.layout, self._is_staged()
+        draft = store / folder.NEXT if staged else store
+        resuming = staged or folder.existing_job(store) == (self.attributes, False)
+        if not staged:
+            folder.mark_unfinished(store, self.attributes)
         done = {
             shard
             for shard in range(layout.shards)
-            if resuming and is_done(store, shard, self.digest)
+            if resuming and is_done(draft, shard, self.digest)
         }
-        kept = {key for shard in done for key in [*layout.keys(shard), receipt_key(shard)]}
-        folder.remove_all_but(store, kept | {ROOT})
+        folder.remove_all_but(draft, {ROOT, *self._keys(done)})
 
         remaining = layout.examples - sum(len(layout.rows(shard)) for shard in done)
         for note in self.source.notes:
@@ -156,11 +168,11 @@ class _Job:
             " x ".join(f"{size:,}" for size in layout.frame_shape),
             store,
             format_size(layout.size_bytes(layout.examples)),
-            f", resuming after {layout.examples - remaining:,}" if resuming else "",
+            f", resuming after {layout.examples - remaining:,}" if done else "",
         )
         engine(
             ShardWriter(
-                store=store,
+                store=draft,
                 source=self.source,
                 layout=layout,
                 attributes=self.attributes,
@@ -169,10 +181,20 @@ class _Job:
             [shard for shard in range(layout.shards) if shard not in done],
             lambda made: on_progress(made, remaining),
         )
+        if staged:
+            folder.mark_unfinished(store, self.attributes)
+            keys = self._keys(range(layout.shards))
+            folder.remove_all_but(store, {ROOT, *(f"{folder.NEXT}/{key}" for key in keys)})
+            for key in keys:
+                (store / key).parent.mkdir(parents=True, exist_ok=True)
+                (draft / key).replace(store / key)
         from modsets.store.finishing import finish
 
         finish(store, layout, self.attributes)
         self._tidy()
+
+    def _keys(self, shards: Iterable[int]) -> list[str]:
+        return [key for shard in shards for key in [*self.layout.keys(shard), receipt_key(shard)]]
 
     def _tidy(self) -> None:
         folder.remove_all_but(self.store, read_manifest(self.store).keys() | {MANIFEST})

@@ -1,5 +1,6 @@
 """Where a store lies: in a folder, or under a URL such as s3://bucket/name.zarr."""
 
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any, cast
@@ -16,7 +17,12 @@ def locate(place: Place) -> Path:
     try:
         # Other processes write there too, so no listing may be remembered.
         remote = UPath(url.rstrip("/"), use_listings_cache=False)
-        remote.fs.ls(remote.parts[0])
+        # Rights may end at this prefix, so the bucket's root is looked at only as a last resort.
+        try:
+            remote.fs.ls(f"{remote.path}/")
+        except FileNotFoundError:
+            with suppress(PermissionError):
+                remote.fs.ls(remote.parts[0])
     except FileNotFoundError:
         raise ValueError(f"the bucket of {url} does not exist") from None
     except ImportError:

@@ -13,10 +13,11 @@ from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
 from modsets.store.files import content_fault, size_fault
 from modsets.store.layout import shard_key
-from modsets.store.manifest import StoreError, read_manifest, require_intact
+from modsets.store.manifest import MANIFEST, ROOT, StoreError, read_manifest, require_intact
 from modsets.store.places import Place, is_remote, locate, read_into, remote_sizes, version_of
 from modsets.store.shards import CRC_BYTES
 from uwasim.arrays import Integers, Samples
+from uwasim.formats.outputs import note_inputs
 
 if TYPE_CHECKING:
     import xarray
@@ -29,6 +30,7 @@ class CheckedFiles:
         root = locate(place)
         self.root = root if is_remote(root) else root.absolute()
         self.manifest = read_manifest(root)
+        note_inputs(root, root / ROOT, root / MANIFEST)
         self._checked: dict[str, Any] = {}
         sizes = remote_sizes(root) if is_remote(root) else {}
         doubtful = {key: it for key, it in self.manifest.items() if sizes.get(key) != it.size_bytes}

@@ -4,13 +4,11 @@ Zarr's own writer wants a whole shard in memory and copies it several times, whi
 than simulating it. The format is each chunk with its CRC, then an index of offsets and lengths.
 """
 
-from pathlib import Path
-
 import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
-from modsets.store.files import NewFile
+from modsets.store.files import SummedFile
 from modsets.store.layout import Layout
 from uwasim.arrays import Samples
 
@@ -19,9 +17,9 @@ CRC_BYTES = 4
 _ABSENT = 2**64 - 1
 
 
-class ShardFile(NewFile):
-    def __init__(self, path: Path, layout: Layout) -> None:
-        super().__init__(path)
+class ShardFile:
+    def __init__(self, file: SummedFile, layout: Layout) -> None:
+        self.file = file
         self._chunk_rows = layout.chunk_rows
         self._index = np.full((layout.chunks_per_shard, 2), _ABSENT, "<u8")
         self._chunks = 0
@@ -31,14 +29,14 @@ class ShardFile(NewFile):
             frames = np.pad(
                 frames, [(0, missing)] + [(0, 0)] * (frames.ndim - 1), constant_values=FILL
             )
-        offset = self.size_bytes
+        offset = self.file.size_bytes
         self._write_with_crc(np.ascontiguousarray(frames, "<c8").view(np.uint8).ravel())
-        self._index[self._chunks] = offset, self.size_bytes - offset
+        self._index[self._chunks] = offset, self.file.size_bytes - offset
         self._chunks += 1
 
     def add_index(self) -> None:
         self._write_with_crc(self._index.view(np.uint8).ravel())
 
     def _write_with_crc(self, data: NDArray[np.uint8]) -> None:
-        self.write(data.data)
-        self.write(google_crc32c.value(data).to_bytes(CRC_BYTES, "little"))
+        self.file.write(data.data)
+        self.file.write(google_crc32c.value(data).to_bytes(CRC_BYTES, "little"))

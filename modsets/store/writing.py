@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from modsets.examples.labels import Labels, join_labels
+from modsets.store.files import summed_file
 from modsets.store.layout import Layout
 from modsets.store.places import is_remote
 from modsets.store.receipts import Receipt, write_receipt
@@ -62,7 +63,7 @@ class ShardWriter:
         labels = []
         with ExitStack() as stack:
             files = {
-                key: stack.enter_context(ShardFile(store / key, layout))
+                key: ShardFile(stack.enter_context(summed_file(store / key)), layout)
                 for key in layout.keys(shard)
             }
             for start in rows[::batch_rows]:
@@ -77,7 +78,7 @@ class ShardWriter:
                 labels.append(batch.labels())
             for file in files.values():
                 file.add_index()
-        checksums = {key: file.checksum for key, file in files.items()}
+        checksums = {key: shard.file.checksum for key, shard in files.items()}
         write_receipt(store, shard, Receipt(self.job, checksums, join_labels(labels)))
         for earlier in (
             shard - lag for lag in _RELEASE_LAGS if lag <= shard and not is_remote(store)

@@ -1,6 +1,8 @@
 """Where a model runs, and in what precision."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import torch
@@ -18,6 +20,28 @@ class Hardware(NamedTuple):
         for layer in model.modules():
             if isinstance(layer, nn.Conv2d):
                 layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @contextmanager
+    def repeatable(self) -> Iterator[None]:
+        """Use deterministic kernels, and leave the caller's random numbers as they were.
+
+        No other device is touched, since asking anything of a card starts CUDA.
+        """
+        cards, cudnn = [self.device] * (self.device.type == "cuda"), torch.backends.cudnn
+        # Not `cudnn.flags`, which reads a switch that `fp32_precision` has replaced.
+        usual = cudnn.deterministic, cudnn.benchmark
+        cudnn.deterministic, cudnn.benchmark = True, False
+        try:
+            with torch.random.fork_rng(cards, device_type="cuda"):
+                yield
+        finally:
+            cudnn.deterministic, cudnn.benchmark = usual
+
+    def seed(self, seed: int) -> None:
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            with torch.cuda.device(self.device):
+                torch.cuda.manual_seed(seed)
 
     def run(self, model: nn.Module, inputs: Singles) -> Tensor:
         """Call a model in mixed precision. Losses are computed outside, in float32."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from modsets.recipes.values import NOISE_CLASS
 from modsets.workers import default_workers, run_tasks
 from uwasim.arrays import Integers, Samples, Singles
+from uwasim.formats.outputs import note_inputs
 from uwasim_ssl.frontend.views import one_blas_thread, view_of
 from uwasim_ssl.labels import SIGNAL_CLASS
 from uwasim_ssl.runs import DETECTOR, MODULATION, Run, load_run
@@ -151,6 +152,7 @@ def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
         store = Store(frames)
         return _Frames(store.path, store.size, store.samples, store.sample_rate_hz, store.frames)
     else:
+        note_inputs(Path(frames))
         try:
             name, array = str(frames), np.lib.format.open_memmap(frames, mode="r")
         except ValueError:

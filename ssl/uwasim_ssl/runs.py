@@ -13,6 +13,7 @@ import torch
 from modsets.store.files import write_file
 from modsets.store.manifest import GENERATOR, read_json
 from uwasim.arrays import Singles
+from uwasim.formats.outputs import note_inputs
 from uwasim_ssl.hardware import Hardware, choose_hardware
 from uwasim_ssl.models.catalogue import ENCODERS, Classifier, Encoder
 from uwasim_ssl.models.identifier import Identifier
@@ -20,6 +21,7 @@ from uwasim_ssl.training.checkpoint import on_cpu
 
 FORMAT_VERSION = 1
 RECORD, WEIGHTS, CHECKPOINT = "run.json", "weights.safetensors", "checkpoint"
+NEXT_RECORD = "next.json"  # Of a run that is to replace a finished one.
 DETECTOR, MODULATION, EMITTER, FINDER = "detector", "modulation", "emitter", "finder"
 
 
@@ -100,9 +102,10 @@ class Run:
 
 def load_run(path: Run | str | PathLike[str], *, device: str | None = None) -> Run:
     """Load a finished run, after checking its weights and its record against their checksums."""
+    folder = path.path if isinstance(path, Run) else Path(path)
+    note_inputs(folder, folder / RECORD, folder / WEIGHTS)
     if isinstance(path, Run):
         return path
-    folder = Path(path)
     record = read_record(folder)
     if not record:
         raise ValueError(
@@ -132,16 +135,16 @@ def load_run(path: Run | str | PathLike[str], *, device: str | None = None) -> R
     return Run(path=folder, record=record, model=model, hardware=hardware)
 
 
-def read_record(folder: Path) -> dict[str, Any]:
+def read_record(folder: Path, name: str = RECORD) -> dict[str, Any]:
     """Return a run's record, or nothing if the folder is not one of our runs."""
-    record = read_json(folder / RECORD)
+    record = read_json(folder / name)
     return record if record.get("generator") == GENERATOR else {}
 
 
-def write_record(folder: Path, record: dict[str, Any]) -> None:
+def write_record(folder: Path, record: dict[str, Any], name: str = RECORD) -> None:
     record = {"generator": GENERATOR, "format_version": FORMAT_VERSION} | record
     write_file(
-        folder / RECORD, json.dumps(record | {"record_sha256": _digest(record)}, indent=1).encode()
+        folder / name, json.dumps(record | {"record_sha256": _digest(record)}, indent=1).encode()
     )
 
 

@@ -1,10 +1,49 @@
 """Where work that can be done again is kept."""
 
+import hashlib
 import os
+import re
+import shutil
+from collections.abc import Iterable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
+
+_IMPORT = re.compile(r"^from ((?:uwasim|modsets)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def source_digest(files: Iterable[Path]) -> str:
+    """Return a digest of some modules, and of all of ours that they import, however indirectly."""
+    texts: dict[Path, bytes] = {}
+    pending = list(files)
+    while pending:
+        if (file := pending.pop()) in texts or not file.is_file():
+            continue
+        texts[file] = file.read_bytes()
+        for module, names in _IMPORT.findall(texts[file].decode()):
+            package, *parts = module.split(".")
+            if (spec := find_spec(package)) and spec.origin:
+                place = Path(spec.origin).parent.joinpath(*parts)
+                inside = re.findall(r"\w+", names) if place.is_dir() else []
+                pending += [place.with_suffix(".py"), *(place / f"{name}.py" for name in inside)]
+    return hashlib.sha256(b"".join(sorted(texts.values()))).hexdigest()[:12]
+
+
+def prune(keep: Path, pattern: str, *, limit_bytes: float) -> None:
+    """Remove the folders beside `keep` that were used longest ago, until the rest fit a limit."""
+    with suppress(OSError):  # Another process may be pruning too.
+        os.utime(keep)
+        folders = [
+            folder
+            for folder in keep.parent.iterdir()
+            if re.fullmatch(pattern, folder.name) and folder != keep and not folder.is_symlink()
+        ]
+        for folder in sorted(folders, key=lambda folder: -folder.stat().st_mtime_ns):
+            limit_bytes -= sum(file.stat().st_size for file in folder.rglob("*"))
+            if limit_bytes < 0:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def writable_cache(name: str, *, preferred: Path | None = None) -> Path | None:

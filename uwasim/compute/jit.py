@@ -1,6 +1,5 @@
 """The decorators that compile kernels, and their cache on disk."""
 
-import hashlib
 import logging
 import sys
 from collections.abc import Callable
@@ -11,22 +10,26 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from uwasim.compute.caches import writable_cache
+from uwasim.compute.caches import prune, source_digest, writable_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Callers allocate every array. Without Numba's runtime there is no reference counting in loops.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_JIT_IMPORT = b"from uwasim.compute.jit import"
+_KEPT_BYTES = 1e8  # Of the kernels of other versions.
 
 
 @cache
 def _cache_folder(package: str) -> str | None:
     """Name a package's cache for all kernel sources: Numba misses edits to another file."""
     folders = [Path(sys.modules[name].__path__[0]) for name in dict.fromkeys(["uwasim", package])]
-    sources = (path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in sources if b"uwasim.compute" in text))
+    sources = (path for folder in folders for path in folder.rglob("*.py"))
+    digest = source_digest(path for path in sources if _JIT_IMPORT in path.read_bytes())
     usual = Path(numba.config.CACHE_DIR or folders[-1] / "__pycache__")
-    folder = writable_cache(f"kernels-{digest.hexdigest()[:16]}", preferred=usual)
+    folder = writable_cache(f"kernels-{digest}", preferred=usual)
+    if folder and not any(folder.iterdir()):
+        prune(folder, r"kernels-[0-9a-f]{12,16}", limit_bytes=_KEPT_BYTES)
     return str(folder) if folder else None
 
 

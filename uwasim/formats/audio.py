@@ -9,6 +9,7 @@ import numpy as np
 import soundfile
 
 from uwasim.arrays import Singles
+from uwasim.formats.outputs import note_inputs
 from uwasim.streaming.stream import Block, Stream
 
 SUFFIXES = (".wav", ".flac")
@@ -45,6 +46,7 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    note_inputs(path)
     try:
         with soundfile.SoundFile(path) as file:
             yield file

@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 
 from uwasim.channel.response import ImpulseResponse
-from uwasim.formats.outputs import new_files
+from uwasim.formats.outputs import new_files, note_inputs
 
 _WATERMARK_SPEED_MPS = 1500.0
 _DAMAGED = (IndexError, KeyError, NotImplementedError, OSError, TypeError, ValueError, zlib.error)
@@ -27,6 +27,7 @@ def read_channel(path: str | PathLike[str]) -> ImpulseResponse:
     file = Path(path)
     if not file.is_file():
         raise ValueError(f"there is no file {file}")
+    note_inputs(file)
     variables = _variables(file)
     try:
         if "h_hat" in variables:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from uwasim.formats.outputs import release_pages
+from uwasim.formats.outputs import note_inputs, release_pages
 from uwasim.streaming.stream import Block, Stream
 
 META, DATA, ARCHIVE = SUFFIXES = (".sigmf-meta", ".sigmf-data", ".sigmf")
@@ -55,6 +55,7 @@ def _locate_in_archive(path: Path) -> tuple[dict[str, Any], Path, int, int]:
 def open_sigmf(path: Path) -> Stream:
     """Return the samples, with full scale at 1. Without `core:frequency` the carrier is zero."""
     meta, data, offset, size = _locate(path)
+    note_inputs(path, path.with_suffix(META), data)
     try:
         about, captures = meta["global"], meta.get("captures") or [{}]
         datatype = str(about["core:datatype"])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uwasim.arrays import Floats
+from uwasim.formats.outputs import note_inputs
 
 MAX_FILE_BYTES = 100_000_000
 _MAX_HEADER_LINES = 2000
@@ -73,7 +74,8 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Table | No
 
 
 def require_small(path: Path) -> None:
-    """Refuse a file past the limit of size."""
+    """Refuse a file past the limit of size, before it is read."""
+    note_inputs(path)
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
 

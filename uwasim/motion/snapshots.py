@@ -49,6 +49,10 @@ class Snapshots:
         self._room = max(_RECENT_RAYS // (first.life.size + 1), 8)
         self.rays = first.life.size
 
+    def __reduce__(self) -> tuple[type["Snapshots"], tuple[Course]]:
+        """A lock cannot be pickled, and all the rest can be traced again."""
+        return Snapshots, (self._course,)
+
     def spanning(self, start_s: float, end_s: float) -> list[Snapshot]:
         """Return two or more in a row, from before the start to after the end."""
         with self._lock:

@@ -10,15 +10,13 @@ import numpy as np
 
 import uwasim
 from uwasim.channel.paths import Paths
-from uwasim.formats.outputs import new_files, require_free
+from uwasim.formats.outputs import PICTURES, new_files, require_free, save_figure
 from uwasim.scenes.scene import Scene
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PICTURES = (".png", ".svg", ".pdf")
 _OWN_SUFFIX = {"arrivals": ".arr", "rays": ".ray", "field": ".shd"}
-_DOTS_PER_INCH = 130
 
 Columns = dict[str, Any]
 
@@ -83,10 +81,11 @@ def _save(
     table: Callable[[], Columns],
 ) -> None:
     suffix = path.suffix.lower()
+    if suffix in PICTURES:
+        save_figure(path, figure(), overwrite=overwrite)
+        return
     with new_files(path, overwrite=overwrite) as (draft,):
-        if suffix in PICTURES:
-            figure().savefig(draft, dpi=_DOTS_PER_INCH)
-        elif suffix == ".npz":
+        if suffix == ".npz":
             with draft.open("wb") as file:
                 np.savez(file, **arrays())
         elif suffix == ".csv":

@@ -9,7 +9,8 @@ from pathlib import Path
 import jinja2
 from matplotlib.figure import Figure
 
-from modsets.store.files import write_file
+from modsets.store.manifest import read_json
+from uwasim.formats.outputs import new_files
 from uwasim_ssl.reports.figures import Report, figures_of, snr_text
 
 
@@ -17,19 +18,30 @@ def write_report(
     report: Report, out: str | PathLike[str], *, overwrite: bool = False
 ) -> list[Path]:
     """Write `out`.html and `out`.json, or report.* if `out` is a folder, and return their paths."""
+    paths = report_paths(out)
+    contents = _page(report).encode(), json.dumps(report, allow_nan=False).encode()
+    changed = {
+        path: content
+        for path, content in zip(paths, contents, strict=True)
+        if not (path.is_file() and path.read_bytes() == content)
+    }
+    if changed:
+        paths[0].parent.mkdir(parents=True, exist_ok=True)
+        with new_files(*changed, overwrite=overwrite) as drafts:
+            for draft, content in zip(drafts, changed.values(), strict=True):
+                draft.write_bytes(content)
+    return paths
+
+
+def report_paths(out: str | PathLike[str]) -> list[Path]:
+    """Return a report's two files. Refuse a JSON file that belongs to a run or a store."""
     stem = Path(out) / "report" if Path(out).is_dir() else Path(out)
     if stem.suffix.lower() in (".html", ".json"):
         stem = stem.with_suffix("")
-    contents = {
-        Path(f"{stem}.html"): _page(report).encode(),
-        Path(f"{stem}.json"): json.dumps(report, allow_nan=False).encode(),
-    }
-    for path, content in contents.items():
-        if path.exists() and not overwrite and path.read_bytes() != content:
-            raise ValueError(f"{path} exists; use --overwrite to replace it")
-    for path, content in contents.items():
-        write_file(path, content)
-    return list(contents)
+    numbers = Path(f"{stem}.json")
+    if read_json(numbers).keys() & {"generator", "zarr_format"}:
+        raise ValueError(f"{numbers} is part of a run or a store; give the report another name")
+    return [Path(f"{stem}.html"), numbers]
 
 
 def _page(report: Report) -> str:

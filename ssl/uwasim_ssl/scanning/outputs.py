@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from uwasim.formats import sigmf_files
-from uwasim.formats.outputs import new_files
+from uwasim.formats.outputs import amending, guarding_inputs, new_files
 from uwasim.formats.recordings import open_recording, write_recording
 from uwasim.streaming.stream import Stream
 from uwasim_ssl.frontend.spectra import pool_mean
@@ -49,6 +49,7 @@ def annotates_in_place(path: Path, recording: Path) -> bool:
     )
 
 
+@guarding_inputs()
 def write_sigmf_annotations(
     path: str | PathLike[str],
     detections: Sequence[Detection],
@@ -79,7 +80,7 @@ def write_sigmf_annotations(
         return
     if out.stem != source.stem:
         meta["global"].setdefault("core:dataset", source.with_suffix(sigmf_files.DATA).name)
-    with new_files(out, overwrite=overwrite) as (draft,):
+    with amending(), new_files(out, overwrite=overwrite) as (draft,):
         draft.write_text(json.dumps(meta, indent=2), encoding="utf-8")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from uwasim.arrays import Integers, require_between, require_positive
+from uwasim.formats.outputs import guarding_inputs
 from uwasim_ssl import runs
 from uwasim_ssl.frontend.emitters import fingerprint
 from uwasim_ssl.frontend.views import view_of
@@ -26,6 +27,7 @@ _MAX_RIPPLE = 0.02  # Echoes with more of the power than this are the channel's.
 logger = logging.getLogger(__name__)
 
 
+@guarding_inputs()
 def train_emitter(
     store: Places,
     out: PathName,

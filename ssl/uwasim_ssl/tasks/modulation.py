@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from uwasim.arrays import Integers
+from uwasim.formats.outputs import guarding_inputs
 from uwasim_ssl import runs
 from uwasim_ssl.labels import DETECTOR_CLASSES, SIGNAL_CLASS, labelled_rows, task_classes
 from uwasim_ssl.models.catalogue import CLASSIFIERS, DETECTORS, SUPCON, Classifier
@@ -81,6 +82,7 @@ def train_detector(
     return _train(runs.DETECTOR, store, out, start_from, settings, device, overwrite, on_progress)
 
 
+@guarding_inputs()
 def _train(
     task: str,
     places: Places,

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from modsets.store.files import NewFile
+from modsets.store.files import summed_file
 
 Tensors = dict[str, Tensor]
 
@@ -42,7 +42,7 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     }
     tensors["facts"] = torch.tensor(list(json.dumps(checkpoint.facts).encode()), dtype=torch.uint8)
     content = safetensors.torch.save(on_cpu(tensors))
-    with NewFile(path) as file:
+    with summed_file(path) as file:
         file.write(content)
         file.write(hashlib.sha256(content).digest())
 

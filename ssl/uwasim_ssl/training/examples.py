@@ -2,9 +2,9 @@
 
 import atexit
 import hashlib
+import math
 import os
 import tempfile
-import uuid
 from collections.abc import Callable
 from functools import cache
 from os import PathLike
@@ -14,8 +14,9 @@ import numpy as np
 
 from modsets.store.files import DAMAGED_NPZ
 from modsets.workers import default_workers, run_tasks
-from uwasim.arrays import Integers, Singles
-from uwasim.compute.caches import writable_cache
+from uwasim.arrays import Integers, Singles, require_between
+from uwasim.compute.caches import prune, source_digest, writable_cache
+from uwasim.formats.outputs import whole_file
 from uwasim_ssl.frontend import views
 from uwasim_ssl.training import ranks
 from uwasim_ssl.training.stores import Store
@@ -25,6 +26,8 @@ Progress = Callable[[str, int, int], None]
 """Called with the name of a step, how much of it is done, and its total."""
 
 _BLOCK_BYTES = 1 << 24
+_CACHE_GB = 2  # Of features, besides those of the store in use.
+_CACHE_FOLDER = r"[a-z-]+-[0-9a-f]{12}-[0-9a-f]{16}"
 
 
 def no_progress(step: str, done: int, total: int) -> None:
@@ -65,9 +68,8 @@ class Examples:
         except DAMAGED_NPZ:
             view = self._compute(rows)
         self._folder.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{uuid.uuid4()}.npz")  # Another run may be writing this block.
-        np.savez(partial, view=view)
-        partial.replace(path)
+        with whole_file(path) as draft, draft.open("wb") as cached:
+            np.savez(cached, view=view)
         return view
 
     def fetch(self, block: slice) -> None:
@@ -77,6 +79,9 @@ class Examples:
 
     def prepare(self, step: str, on_progress: Progress, *, shared: bool = False) -> None:
         """Fill the cache, on every core. If `shared`, each rank fills its own part."""
+        if self._view != views.RAW:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            prune(self._folder, _CACHE_FOLDER, limit_bytes=_cache_limit_bytes())
         missing = [
             block
             for block in (self.blocks[ranks.index() :: ranks.count()] if shared else self.blocks)
@@ -109,5 +114,13 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 @cache
 def _front_end_digest() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(views.__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:12]
+    return source_digest(Path(views.__file__).parent.rglob("*.py"))
+
+
+def _cache_limit_bytes() -> float:
+    given = os.environ.get("UWASIM_CACHE_GB", _CACHE_GB)
+    try:
+        require_between(0, math.inf, limit=float(given))
+    except ValueError:
+        raise ValueError(f"UWASIM_CACHE_GB must be a number of gigabytes, got {given!r}") from None
+    return 1e9 * float(given)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
@@ -16,6 +17,7 @@ from torch import nn
 
 from modsets.store.folder import is_vacant, locked
 from uwasim.arrays import Integers, Singles
+from uwasim.formats.outputs import PARTIAL, require_not_input
 from uwasim_ssl import runs
 from uwasim_ssl.frontend.views import require_long_enough
 from uwasim_ssl.hardware import Hardware, choose_hardware
@@ -28,6 +30,11 @@ from uwasim_ssl.training.stores import Store
 from uwasim_ssl.training.trainer import Trainer
 
 Fitted = tuple[Classifier, dict[str, Any]]
+
+_LEFT_OVER = re.compile(
+    rf"{runs.CHECKPOINT}|{runs.NEXT_RECORD}|"
+    rf"({runs.CHECKPOINT}|{runs.NEXT_RECORD}|{runs.RECORD}|{runs.WEIGHTS}){PARTIAL}"
+)
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +63,7 @@ class Job:
         """Call `fit` for a model and its metrics, unless the folder holds them already."""
         out, settings, hardware = self.out, self.settings, self.hardware
         require_long_enough(self.store.samples)
+        require_not_input(out)
         ranks.join(hardware.device)
         record, is_first = self._record(), ranks.index() == 0
         self._previous(record)
@@ -67,7 +75,8 @@ class Job:
             elif is_first:
                 if not previous:
                     (out / runs.CHECKPOINT).unlink(missing_ok=True)
-                    runs.write_record(out, record)
+                    is_held = "weights_sha256" in runs.read_record(out)
+                    runs.write_record(out, record, runs.NEXT_RECORD if is_held else runs.RECORD)
                 logger.info(
                     "%s %s with %s on %s examples (%s, %s).",
                     "Resuming" if previous else "Training",
@@ -80,14 +89,15 @@ class Job:
             ranks.wait_for_all()
             if not is_complete:
                 self._fit_and_write(fit, record)
-            if is_first:
-                (out / runs.CHECKPOINT).unlink(missing_ok=True)
+            for path in out.iterdir() if is_first else ():
+                if _LEFT_OVER.fullmatch(path.name):
+                    path.unlink()
         ranks.wait_for_all()
         return runs.load_run(out, device=self.device)
 
     def _fit_and_write(self, fit: Callable[[], Fitted], record: dict[str, Any]) -> None:
-        with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
-            torch.manual_seed(self.settings.seed)
+        with self.hardware.repeatable():
+            self.hardware.seed(self.settings.seed)
             model, metrics = fit()
         if ranks.index() == 0:
             results = {
@@ -161,6 +171,8 @@ class Job:
         record = runs.read_record(out)
         if not record:
             raise ValueError(f"{out} holds files but is not a uwasim run; choose another path")
+        if self.overwrite:
+            record = runs.read_record(out, runs.NEXT_RECORD) or record
         theirs = record | record.get("settings", {})
         ours = {"task": job["task"]} | job["settings"] | job
         different = [

@@ -121,7 +121,7 @@ class Trainer:
         clock_s = time.monotonic()
         for batch in self._batches(stage, size, position.step):
             # Seeding each step makes dropout and augmentation the same after a resume.
-            torch.manual_seed(int(self._rng(0, position.step).integers(2**63)) + ranks.index())
+            self._hardware.seed(int(self._rng(0, position.step).integers(2**63)) + ranks.index())
             checks_done = int(_CHECKS * share_done(position.step))
             rate = stage.learning_rate * stage.schedule(
                 share_done(position.step + 0.5), position.step // steps_per_epoch
@@ -249,6 +249,10 @@ class Trainer:
             index, name = key.split("/")
             state["state"].setdefault(int(index), {})[name] = value
         optimiser.load_state_dict(state)
+        # Fused steps walk weights and moments in the order of memory, which may be channels-last.
+        for weight, moments in optimiser.state.items():
+            for name in moments.keys() - {"step"}:
+                moments[name] = torch.empty_like(weight).copy_(moments[name])
         if resumed.facts["scaler"]:
             scaler.load_state_dict(resumed.facts["scaler"])
         return _Position(**resumed.facts["position"]), resumed.groups.get("best", {})
