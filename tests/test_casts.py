@@ -1,4 +1,3 @@
-import gsw
 import numpy as np
 import pytest
 from hypothesis import given
@@ -28,6 +27,12 @@ def read(tmp_path):
         "speed,note,depth\n1490,bed,1200\n1520.5,,0\n1500,,10.5\n1500,again,10.5\n",
         "depth,speed\n-0.2,340\n0,1520.5\n5,\n10.5,1500\n20,-9.99e-29\n1200,1490\n",
         "depth_m,speed_mps\nm,m/s\n0,1520.5\n#DIV/0!,1510\n10.5,1500\n1200,1490\n",
+        "0 1520.5\n10.5 1500\n1200 1490\n",
+        "Monday's cast\n1520,5;0\n1500;10,5\n1490;1200\n",
+        "// A drop\nDepth (m) - Sound Velocity (m/s)\n0\t1520.5\n10.5\t1500\n1200\t1490\n",
+        "Field1 : Depth (m)\nField2 : Speed (m/s)\n// Data\n0 1520.5\n10.5 1500\n1200 1490\n",
+        "Ticks\tDepth\tSV\t\n1/800sec\tm\tMs-1\n1\t0\t1520.5\n2\t10.5\t1500\n3\t1200\t1490\n",
+        "Pressure units: m\n0\t19\t1520.5\n10.5\t12\t1500\n1200\t4\t1490\n",
         "depth (km),speed\n0,1520.5\n0.0105,1500\n1.2,1490\n",
     ],
 )
@@ -46,7 +51,7 @@ def test_feet_and_fahrenheit_are_converted(read):
 def test_fresh_water_and_pressure_use_teos_10(read):
     profile = read("pressure,temp,salinity\n0,20,0\n100,20,0\n")
     assert profile.speed_mps[0] == pytest.approx(1482.34, abs=0.05)
-    assert profile.depth_m[-1] == pytest.approx(-gsw.z_from_p(100, 45))
+    assert profile.depth_m[-1] == pytest.approx(100e4 / (998.4 * 9.806), abs=0.02)
 
 
 def test_soak_and_ascent_are_dropped_and_noise_is_thinned(read):
@@ -69,7 +74,8 @@ def test_soak_and_ascent_are_dropped_and_noise_is_thinned(read):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("0,1500\n10,1490\n", "columns named depth"),
+        ("t,c\n0,1500\n10,1490\n", "columns named depth"),
+        ("0 1540\n1.3 1500\n5 1550\n", "depth in km"),
         ("depth (fathoms),speed\n0,1500\n9,1490\n", "unknown unit of depth"),
         ("depth,speed\n0,1500\n9,14g0\n", "line 3: '14g0'"),
         ("depth,speed\n0,1500\n9,5,1490,2\n", "line 3: 4 values under 2 names"),

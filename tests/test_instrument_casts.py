@@ -4,6 +4,7 @@ import gsw
 import h5py
 import numpy as np
 import pytest
+from scipy.integrate import cumulative_trapezoid
 from scipy.io import netcdf_file
 
 import uwasim as uw
@@ -15,6 +16,15 @@ def water(pressure_dbar):
     salinity = 9 + 0.1 * pressure_dbar
     speed = gsw.sound_speed_t_exact(gsw.SR_from_SP(salinity), temperature, pressure_dbar)
     return temperature, salinity, speed
+
+
+def depth_at(pressure_dbar):
+    """Integrate the weight of this water, which is 2% lighter than the ocean's."""
+    levels = np.linspace(0, 61, 611)
+    temperature, salinity, _ = water(levels)
+    density = gsw.rho_t_exact(gsw.SR_from_SP(salinity), temperature, levels)
+    depths_m = cumulative_trapezoid(1e4 / (density * 9.8063), levels, initial=0)
+    return np.interp(pressure_dbar, levels, depths_m)
 
 
 def logged():
@@ -78,17 +88,17 @@ FILES = {
     "seacast, without names": SEA_CAST + rows("2019-04-11,18:25:01.36,{},{},007.60", V, P),
     "aml, with a dead sensor": AML + rows("2021-06-16,{},{},0.000,{}", C, T, P) + "2021-06-16,3",
     "asvp": "( SoundVelocity 1.0 0 201203212242 45.0 -15.5 -1 0 0 OMS01 P 400 )\n"
-    + rows("{} {}", -gsw.z_from_p(P[1040:1440], 45), water(P[1040:1440])[2]),
+    + rows("{} {}", depth_at(P[1040:1440]), water(P[1040:1440])[2]),
     "computed speed, with the air's": "depth,speed\n0,1460\n"
-    + rows("{},{}", -gsw.z_from_p(DOWN, 45), water(DOWN)[2]),
+    + rows("{},{}", depth_at(DOWN), water(DOWN)[2]),
     "ascent alone": "Pressure (dbar);Temp (°C);Conductivity (µS/cm)\n"
     + rows("{};{};{}", P[1439:1039:-1], T[1439:1039:-1], 1000 * C[1439:1039:-1]),
 }
 
 
-def assert_is_the_sea(profile):
+def assert_is_the_sea(profile, *, knows_density=True):
     pressure = np.linspace(1.2, 60, 200)
-    depth_m = -gsw.z_from_p(pressure, 45)
+    depth_m = depth_at(pressure) if knows_density else -gsw.z_from_p(pressure, 45)
     np.testing.assert_allclose(profile.at(depth_m), water(pressure)[2], atol=0.2)
     assert profile.speed_mps[0] == pytest.approx(water(1.0)[2], abs=0.2)
     assert profile.depth_m[-1] == pytest.approx(depth_m[-1], abs=0.01)
@@ -98,7 +108,7 @@ def assert_is_the_sea(profile):
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_each_instrument_gives_the_sea(tmp_path, instrument, newline):
     (tmp_path / "cast").write_text(FILES[instrument], "utf-8", newline=newline)
-    assert_is_the_sea(uw.read_cast(tmp_path / "cast"))
+    assert_is_the_sea(uw.read_cast(tmp_path / "cast"), knows_density="seacast" not in instrument)
 
 
 @pytest.mark.parametrize("version", [3, 4])

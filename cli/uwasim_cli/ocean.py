@@ -271,12 +271,12 @@ def scenes(name: str | None, form: str | None) -> None:
     show_default=True,
     help="How far the profile may stray from the cast.",
 )
-@click.option("--cast", "number", type=int, help="Which profile of an Argo file, from 0.")
+@click.option("--cast", "number", type=int, help="Which of the file's casts, from 0.")
 @table_options
 def profile(cast: Path, tolerance: float, number: int | None, form: str | None) -> None:
     """Print the cleaned sound-speed profile of a CTD cast.
 
-    CAST is from Sea-Bird, CastAway, RBR, AML or Argo, an .asvp file, or a table with named columns.
+    CAST is from Sea-Bird, CastAway, RBR, AML, Valeport, an XBT or Argo, an .asvp file, or a table.
     """
     speed = uwasim.read_cast(cast, tolerance_mps=tolerance, cast=number)
     rows = zip(speed.depth_m.round(6).tolist(), speed.speed_mps.round(3).tolist(), strict=True)

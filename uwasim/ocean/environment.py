@@ -1,7 +1,9 @@
 """The sea, and a link between a source and its receivers."""
 
+import logging
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from uwasim.ocean.seabed import DENSITY_LIMITS_KG_M3, SEDIMENTS
 from uwasim.ocean.sound_speed import (
     MAX_SURFACE_GAP_M,
     SPEED_LIMITS_MPS,
+    MeasuredSoundSpeed,
     SoundSpeed,
     SoundSpeedSection,
 )
@@ -111,9 +114,14 @@ class Environment:
                 f"{MAX_SURFACE_GAP_M:g} m under the surface"
             )
         if first_m < last_m < deepest_m:
-            raise ValueError(
-                f"the profile ends at {last_m:g} m, above the seabed at {deepest_m:g} m"
-            )
+            fault = f"the profile ends at {last_m:g} m, above the seabed at {deepest_m:g} m"
+            if not isinstance(speed, MeasuredSoundSpeed):
+                raise ValueError(fault)
+            if deepest_m > speed.reach_m:
+                raise ValueError(
+                    f"{fault}, and this cast can be continued to {speed.reach_m:.4g} m"
+                )
+            return _continued(speed, deepest_m)
         return speed if isinstance(speed, SoundSpeed) else speed.profile_at(0)
 
     def holds(self, range_m: ArrayLike, depth_m: ArrayLike) -> Any:
@@ -134,6 +142,16 @@ class Environment:
                 ("under the seabed", bed_m) if z > bed_m else ("above the surface", top_m)
             )
             raise ValueError(f"the {end} at {z:g} m is {side} at {edge_m:g} m")
+
+
+@lru_cache(maxsize=8)  # A scene is copied with changes many times, and says this once.
+def _continued(cast: MeasuredSoundSpeed, depth_m: float) -> SoundSpeed:
+    logging.getLogger(__name__).warning(
+        "The cast ends at %.4g m, and is continued for %.3g m to the seabed by pressure alone.",
+        cast.depth_m[-1],
+        depth_m - cast.depth_m[-1],
+    )
+    return cast.continued(depth_m)
 
 
 def _relief(name: str, depth_m: float | Relief, side: str, made_of: object) -> Relief:

@@ -1,5 +1,6 @@
 """The speed of sound in seawater, and its profile with depth."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +15,7 @@ SPEED_LIMITS_MPS = (100, 10_000)
 MAX_PROFILE_POINTS = 20_000
 MAX_SECTION_POINTS = 1_000_000
 MAX_SURFACE_GAP_M = 10.0
+_DEEP_WATER_M = 1500.0
 _STEEPEST_PER_S = 3e7  # Rounding loses the rays that turn in steeper layers.
 
 
@@ -101,6 +103,28 @@ class SoundSpeed:
         layer = np.searchsorted(self.depth_m[1:-1], depths)
         a, below_m = np.moveaxis(cubics[layer], -1, 0), depths - self.depth_m[layer]
         return np.asarray(a[0] + below_m * (a[1] + below_m * (a[2] + below_m * a[3])))
+
+
+@dataclass(frozen=True, slots=True, init=False, eq=False)
+class MeasuredSoundSpeed(SoundSpeed):
+    """The profile of a cast. Most end above the seabed, so an `Environment` continues it."""
+
+    @property
+    def reach_m(self) -> float:
+        """How deep it may be continued. Below 1,500 m, the water itself hardly changes."""
+        end_m = float(self.depth_m[-1])
+        return math.inf if end_m >= _DEEP_WATER_M else end_m + max(end_m / 2, 10)
+
+    def continued(self, depth_m: float) -> SoundSpeed:
+        """Return it down to a depth, in water like its last, where only the pressure rises."""
+        depths_m = np.linspace(
+            self.depth_m[-1], depth_m, 2 + int(depth_m - self.depth_m[-1]) // 500
+        )
+        rise_mps = depths_m * (1.630e-2 + 1.675e-7 * depths_m)  # Mackenzie's terms in depth.
+        return SoundSpeed(
+            depth_m=np.append(self.depth_m, depths_m[1:]),
+            speed_mps=np.append(self.speed_mps, self.speed_mps[-1] + rise_mps[1:] - rise_mps[0]),
+        )
 
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from uwasim.arrays import Floats
-from uwasim.formats.table import require_small
+from uwasim.formats.table import read_text
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|[,/!]|[^\s,/!]+""")
 _REPEAT = re.compile(r"(\d{1,8})\*(.*)")
@@ -24,8 +24,7 @@ class Records:
     """The lines of a file, read in order. Errors name the file, the line and what was wanted."""
 
     def __init__(self, path: Path) -> None:
-        require_small(path)
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        text = read_text(path)
         self.path, self._lines, self._line = path, text.translate(_CURLY_QUOTES).split("\n"), 0
 
     def error(self, message: str) -> ValueError:

@@ -13,7 +13,7 @@ SIGNATURES = (b"CDF\x01", b"CDF\x02", b"\x89HDF")
 _QUANTITIES = {"PRES": "sea pressure", "TEMP": "temperature", "PSAL": "salinity"}
 _WANTED = {
     name + suffix for name in _QUANTITIES for suffix in ("", "_QC", "_ADJUSTED", "_ADJUSTED_QC")
-} | {"DATA_MODE", "LATITUDE"}
+} | {"DATA_MODE", "PARAMETER_DATA_MODE", "STATION_PARAMETERS", "LATITUDE"}
 _BAD_FLAGS = [b"3", b"4", b"9"]  # Probably bad, bad and missing.
 _LEAST_FILL = 99_999
 
@@ -51,6 +51,21 @@ def _checked(variables: dict[str, Any], name: str) -> Floats:
     return values
 
 
+def _modes(variables: dict[str, Any], name: str, profiles: int) -> Any:
+    """Return whether a quantity is raw (R) or adjusted (A, D) in each profile, where it is said."""
+    if (modes := variables.get("PARAMETER_DATA_MODE")) is not None:
+        modes = np.ascontiguousarray(modes.astype("S")).view("S1").reshape(profiles, -1)
+        # Without their names, the parameters are in the order that the format lays down.
+        own = np.arange(modes.shape[1]) == list(_QUANTITIES).index(name)
+        if (listed := variables.get("STATION_PARAMETERS")) is not None:
+            words = [b"".join(word).strip() for word in listed.astype("S").reshape(modes.size, -1)]
+            own = np.reshape(words, modes.shape) == name.encode()
+        return np.where(own, modes.view("u1"), 0).max(axis=1).astype("u1").view("S1")
+    if "DATA_MODE" in variables and variables["DATA_MODE"].size == profiles:
+        return _flags(variables["DATA_MODE"], (profiles,))
+    return np.full(profiles, b" ")
+
+
 def read_argo(path: Path, signature: bytes, cast: int | None) -> Readings:
     """Return one profile: adjusted values where there are any, less those flagged as bad."""
     variables = _variables(path, signature)
@@ -61,9 +76,9 @@ def read_argo(path: Path, signature: bytes, cast: int | None) -> Readings:
         values = _checked(variables, name)
         if f"{name}_ADJUSTED" in variables:
             adjusted = _checked(variables, f"{name}_ADJUSTED")
+            modes = _modes(variables, name, len(adjusted))
             use = np.isfinite(adjusted).any(axis=1)
-            if "DATA_MODE" in variables and variables["DATA_MODE"].size == use.size:
-                use = np.isin(_flags(variables["DATA_MODE"], use.shape), [b"A", b"D"])
+            use = np.where(np.isin(modes, [b"R", b"A", b"D"]), modes != b"R", use)
             values[use] = adjusted[use]
         columns.append(values)
     if len({column.shape for column in columns}) > 1 or columns[0].ndim != 2:

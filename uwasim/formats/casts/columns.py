@@ -34,11 +34,11 @@ _UNITS: dict[str, dict[str, tuple[float, float]]] = {
         r"fps|ft s|ft sec|feet per second": (0.3048, 0),
     },
     "temperature": {
-        r"(its 90 ?)?(deg(rees?)? ?)?(c|celsius)?": (1, 0),
-        r"ip?ts 68 deg c": (1 / 1.00024, 0),
+        r"(its ?90 ?)?(deg(rees?)? ?)?(c|celsius)?": (1, 0),
+        r"ip?ts ?68( deg c)?": (1 / 1.00024, 0),
         r"(ip?ts (90|68) )?(deg(rees?)? ?)?(f|fahrenheit)": (5 / 9, -160 / 9),
     },
-    "salinity": {r"|psu|ppt|pss( ?78)?|practical salinity scale": (1, 0)},
+    "salinity": {r"|psu|ppt|pss( ?78)?|practical salinity scale|1|1e 0?3|0 001": (1, 0)},
     "conductivity": {
         r"ms cm( 1)?|mmho cm|millisiemens per centimet(er|re)": (1, 0),
         r"s m( 1)?|siemens per met(er|re)": (10, 0),
@@ -49,7 +49,11 @@ _UNITS: dict[str, dict[str, tuple[float, float]]] = {
 # The sets of quantities that give a depth, and a speed, from best to worst.
 _DEPTH_ROUTES: list[tuple[str, ...]] = [("depth",), ("sea pressure",), ("pressure",)]
 _SPEED_ROUTES = [("speed",), ("temperature", "salinity"), ("temperature", "conductivity")]
+SPEED_LIMITS_MPS = (1350, 1800)  # Of water.
+_FLAG = re.compile(r"(?<![a-z(])(flags?(_[wi])?|q[cfv](:.*)?|quality)(?![a-z])", re.IGNORECASE)
 _SEA_BIRD_FILL = -9.99e-29  # It is so near zero that it would pass for a reading.
+
+Column = tuple[int, float, float]  # Its number, and the scale and offset that lead to our unit.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +64,8 @@ class Readings:
     ----------
     numbers
         Returns some columns as [column, row], with NaN where a value is missing.
+    texts
+        Returns a column as it was written.
     rows
         How to name a row in a message, from its index.
     is_log
@@ -74,16 +80,28 @@ class Readings:
     names: list[str]
     numbers: Callable[[list[int]], Floats]
     rows: Callable[[int], str]
+    texts: Callable[[int], list[str]] | None = None
     is_log: bool | None = None
     has_spares: bool = False
     may_include_air: bool = False
     latitude_deg: float | None = None
 
 
-def _candidates(names: list[str]) -> dict[str, list[tuple[int, str]]]:
+def is_flag(name: str) -> bool:
+    return bool(_FLAG.search(name))
+
+
+def flagged_name(name: str) -> str:
+    """Return what is left of a flag's name without the word that makes it one."""
+    return _FLAG.sub("", name)
+
+
+def candidates(names: list[str]) -> dict[str, list[tuple[int, str]]]:
     """Return the columns that are named for each quantity, with what follows the name."""
     found: dict[str, list[tuple[int, str]]] = {}
     for column, name in enumerate(names):
+        if is_flag(name):
+            continue
         plain = re.sub(r"[\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}\ufffd](?=s)", "u", name.lower())
         words = " ".join(re.findall(r"[a-z0-9]+", plain))
         words = re.sub(r"^c0(?=[mu]?s c?m$)", "c0 ", words)
@@ -95,13 +113,13 @@ def _candidates(names: list[str]) -> dict[str, list[tuple[int, str]]]:
 
 def names_a_cast(names: list[str]) -> bool:
     """Return whether some names promise both a depth and a speed."""
-    found = _candidates(names).keys()
+    found = candidates(names).keys()
     return all(
         any(found >= set(route) for route in routes) for routes in (_DEPTH_ROUTES, _SPEED_ROUTES)
     )
 
 
-def _conversions(quantity: str, columns: list[tuple[int, str]]) -> list[tuple[int, float, float]]:
+def _conversions(quantity: str, columns: list[tuple[int, str]]) -> list[Column]:
     return [
         (column, *conversion)
         for column, unit in columns
@@ -110,9 +128,9 @@ def _conversions(quantity: str, columns: list[tuple[int, str]]) -> list[tuple[in
     ]
 
 
-def choices(readings: Readings) -> list[dict[str, tuple[int, float, float]]]:
+def choices(readings: Readings) -> list[dict[str, Column]]:
     """Return each set of columns that gives a profile, best first, with their conversions."""
-    found = _candidates(readings.names)
+    found = candidates(readings.names)
     known = {quantity: _conversions(quantity, columns) for quantity, columns in found.items()}
 
     def refuse(fault: str, quantity: str) -> ValueError:
@@ -139,16 +157,16 @@ def choices(readings: Readings) -> list[dict[str, tuple[int, float, float]]]:
     return [{name: known[name][0] for name in depth + route} for route in usable(_SPEED_ROUTES)]
 
 
-def wetness_column(readings: Readings) -> dict[str, tuple[int, float, float]]:
-    """Return a column that tells air from water, if there is one."""
-    found = _candidates(readings.names)
-    for quantity in "salinity", "conductivity":
-        if known := _conversions(quantity, found.get(quantity, [])):
-            return {quantity: known[0]}
-    return {}
+def sensors(readings: Readings, number: int) -> dict[str, Column]:
+    """Return the first or the second column of each property of the water that has one."""
+    return {
+        quantity: known[number]
+        for quantity, columns in candidates(readings.names).items()
+        if (quantity,) not in _DEPTH_ROUTES and (known := _conversions(quantity, columns))[number:]
+    }
 
 
-def values_of(readings: Readings, chosen: dict[str, tuple[int, float, float]]) -> dict[str, Floats]:
+def values_of(readings: Readings, chosen: dict[str, Column]) -> dict[str, Floats]:
     """Return some columns in our units."""
     numbers = readings.numbers([column for column, _, _ in chosen.values()])
     numbers = np.where(np.isclose(numbers, _SEA_BIRD_FILL, 1e-3, 0), np.nan, numbers)

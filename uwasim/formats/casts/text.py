@@ -1,4 +1,4 @@
-"""Casts saved as text: by Sea-Bird, AML, RBR, CastAway or Kongsberg, or as a plain table."""
+"""Casts saved as text: by Sea-Bird, AML, RBR, CastAway or Kongsberg, or as any other table."""
 
 import re
 from dataclasses import replace
@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from uwasim.formats.casts.columns import Readings, names_a_cast
-from uwasim.formats.table import Table, find_table, read_lines
+from uwasim.formats.casts.columns import SPEED_LIMITS_MPS, Readings, names_a_cast
+from uwasim.formats.table import Table, find_table, find_unnamed_table, read_lines
 
 _HEAD_LINES = 2000
 _CNV_WIDTH = 11
@@ -44,7 +44,48 @@ def read_text_cast(path: Path) -> Readings:
         raise ValueError(f"{path}: the CastAway marked this cast as invalid")
     if _find(_RBR, head):
         return _rbr(path, lines)
-    return _table(path, lines, is_log=None)
+    table = find_table(path, lines, names_a_cast) or _unnamed(path, lines, head)
+    readings = _from_table(path, table, is_log=None)
+    # Valeport's older loggers put each unit after a semicolon, and one column too early.
+    if sum(";" in name for name in readings.names) > 1:
+        readings = replace(readings, names=_with_true_units(readings.names))
+    return replace(readings, latitude_deg=_latitude_deg(head))
+
+
+def _latitude_deg(head: str) -> float | None:
+    degrees = _find(r"^\W*(?:nmea |start )?latitude\s*[:=,]\s*[-+]?(\d{1,2})\b", head)
+    return None if degrees is None else min(int(degrees) + 0.5, 90)
+
+
+def _unnamed(path: Path, lines: list[str], head: str) -> Table | None:
+    """Name two bare columns by their values, or those of a logger that states its pressure unit."""
+    if (table := find_unnamed_table(path, lines)) is None:
+        return None
+    unit = _find(r"^pressure units:\s*(\w+)", head)
+    if len(table.header) > (3 if unit else 2):
+        return None
+    columns = table.numbers(list(range(len(table.header))))
+    low, high = SPEED_LIMITS_MPS
+    is_speed = np.mean((columns > low) & (columns < high), axis=1)
+    if unit:
+        last = "speed" if is_speed[-1] > 0.2 else "conductivity (mS/cm)"
+        first = f"{'depth' if unit.lower() in ('m', 'ft') else 'pressure'} ({unit})"
+        return table._replace(header=[first, *["temperature"] * (len(columns) - 2), last])
+    if not is_speed.max() > max(is_speed.min(), 0.5):
+        return None
+    depth, speed = columns[is_speed.argmin()], columns[is_speed.argmax()]
+    if np.nanmax(depth, initial=0) <= 11 and np.ptp(speed[speed > low]) > 20:
+        raise ValueError(f"{path} may give depth in km; name its columns, as in depth_km,speed")
+    return table._replace(header=["depth", "speed"][:: 1 if is_speed.argmax() else -1])
+
+
+def _with_true_units(names: list[str]) -> list[str]:
+    return [
+        name.partition(";")[0] + " (mS/cm)" * name.lower().startswith("cond")
+        if not re.match(r"pressure;(m|ft)$", name, re.IGNORECASE)
+        else f"depth ({name.partition(';')[2]})"
+        for name in names
+    ]
 
 
 def _find(pattern: str, text: str) -> str | None:
@@ -59,12 +100,18 @@ def _index(lines: list[str], start: str, path: Path) -> int:
     raise ValueError(f"{path} has no line {start}, which should come before its data")
 
 
-def _from_table(table: Table, is_log: bool | None) -> Readings:
+def _from_table(path: Path, table: Table | None, *, is_log: bool | None) -> Readings:
+    if table is None:
+        raise ValueError(
+            f"{path} has no table of UTF-8 text with columns named depth (or pressure) and "
+            "sound speed (or temperature, and salinity or conductivity)"
+        )
     numbers = list(table.rows)
     return Readings(
         path=table.path,
         names=table.header,
         numbers=table.numbers,
+        texts=table.texts,
         rows=lambda row: f"line {numbers[row]}",
         is_log=is_log,
         has_spares=bool(is_log),
@@ -72,13 +119,7 @@ def _from_table(table: Table, is_log: bool | None) -> Readings:
 
 
 def _table(path: Path, lines: list[str], *, is_log: bool | None) -> Readings:
-    table = find_table(path, lines, names_a_cast)
-    if table is None:
-        raise ValueError(
-            f"{path} has no table of UTF-8 text with columns named depth (or pressure) and "
-            "sound speed (or temperature, and salinity or conductivity)"
-        )
-    return _from_table(table, is_log)
+    return _from_table(path, find_table(path, lines, names_a_cast), is_log=is_log)
 
 
 def _sea_bird(path: Path, lines: list[str], head: str) -> Readings:
@@ -119,7 +160,6 @@ def _sea_bird(path: Path, lines: list[str], head: str) -> Readings:
     )
     flags = [short.strip() == "flag" for short, _ in described]
     values[bad | bad[:, flags].any(axis=1, keepdims=True)] = np.nan
-    degrees = _find(r"^\* NMEA Latitude = *(\d+)", head)
     return Readings(
         path=path,
         names=[names[column] for column in order],
@@ -127,7 +167,7 @@ def _sea_bird(path: Path, lines: list[str], head: str) -> Readings:
         rows=lambda row: f"line {numbers[row]}",
         is_log=True,
         has_spares=True,
-        latitude_deg=None if degrees is None else min(float(degrees) + 0.5, 90),
+        latitude_deg=_latitude_deg(head),
     )
 
 
