@@ -1,7 +1,6 @@
 """Writes a store's frames and labels for other programs, in forms that `import` reads back."""
 
 import csv
-import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -9,23 +8,25 @@ from typing import Any
 import numpy as np
 import scipy.fft
 
+from modsets.annotations.annotation import Annotation
+from modsets.annotations.sigmf import EXTENSION, as_sigmf
 from modsets.examples.labels import UNITS
-from modsets.examples.splits import SPLITS
-from modsets.importing.segments import OURS
+from modsets.provenance.dealing import SPLITS
 from modsets.store.places import Place
 from modsets.store.reading import CheckedFiles, Frames, open_dataset
 from modsets.workers import default_workers
 from uwasim.arrays import Samples
-from uwasim.formats import audio, sigmf_files
+from uwasim.formats import array_files, audio, sigmf_files
 from uwasim.formats.cells import inert
-from uwasim.formats.outputs import guarding_inputs, new_files, release_pages
+from uwasim.formats.outputs import guarding_inputs, new_files
 from uwasim.formats.recordings import write_recording
 from uwasim.streaming.conversion import convert
 from uwasim.streaming.stream import Stream
 
-FORMS = ("sigmf", "wav", "numpy")
+FORMS = ("sigmf", "wav", "numpy", "mat", "hdf5")
 MAX_LISTED_EXAMPLES = 200_000  # For SigMF, whose metadata is one JSON file, and for WAV.
-_SUFFIX_FORMS = dict.fromkeys(sigmf_files.SUFFIXES, "sigmf") | {".npy": "numpy"}
+_SUFFIX_FORMS = {".npy": "numpy", ".mat": "mat", ".h5": "hdf5", ".hdf5": "hdf5"}
+_SUFFIX_FORMS |= dict.fromkeys(sigmf_files.SUFFIXES, "sigmf")
 _AUDIO_RATES_HZ = (48_000, 96_000, 192_000, 384_000, 768_000)
 _BLOCK_BYTES = 1 << 24
 _WAV_PEAK = 0.9
@@ -54,8 +55,8 @@ def export(
     ----------
     form
         "sigmf": one recording, with an annotation for each frame. "numpy": an array, and a table
-        beside it. "wav": a folder with a passband file for each frame, and a table. By default the
-        one that `out` ends in.
+        beside it. "wav": a folder with a passband file for each frame, and a table. "mat" and
+        "hdf5": one file with `iq` and each column. By default the one that `out` ends in.
     split, limit
         Only this split, and only its first examples.
     clean
@@ -67,17 +68,22 @@ def export(
         raise ValueError(
             f"give --format as one of {', '.join(FORMS)}, or end --out in .npy or .sigmf"
         )
+    if wav_rate_hz is not None and form != "wav":
+        raise ValueError(f"--wav-rate has no effect on the format {form}")
+    if _SUFFIX_FORMS.get(path.suffix.lower(), form) != form:
+        raise ValueError(f"--format {form} contradicts the name {path}")
     selection = _Selection(store, split=split, limit=limit, clean=clean, on_progress=on_progress)
-    if form != "numpy" and selection.rows.size > MAX_LISTED_EXAMPLES:
+    if form in ("sigmf", "wav") and selection.rows.size > MAX_LISTED_EXAMPLES:
         raise ValueError(
             f"{selection.rows.size:,} examples are more than the {MAX_LISTED_EXAMPLES:,} that "
             f"{form} can list; use --split or --limit, or numpy"
         )
     if form == "wav":
         return _write_wavs(selection, path, wav_rate_hz, overwrite)
-    if _SUFFIX_FORMS.get(path.suffix.lower()) != form:
-        path = Path(f"{path}{'.npy' if form == 'numpy' else sigmf_files.META}")
-    return (_write_array if form == "numpy" else _write_sigmf)(selection, path, overwrite)
+    if path.suffix.lower() not in _SUFFIX_FORMS:
+        path = Path(f"{path}{next(end for end, its in _SUFFIX_FORMS.items() if its == form)}")
+    write = {"numpy": _write_array, "sigmf": _write_sigmf}.get(form, _write_variables)
+    return write(selection, path, overwrite)
 
 
 class _Selection:
@@ -112,6 +118,9 @@ class _Selection:
             yield self.frames.read(self.rows[first : first + step])
             self.on_progress(min(first + step, self.rows.size), self.rows.size)
 
+    def growing(self) -> array_files.Growing:
+        return array_files.Growing((self.rows.size, *self.frames.frame_shape), "<c8", self.blocks())
+
     def labels(self) -> Iterator[Row]:
         """Yield each example's columns, with None for those that do not apply to it."""
         names, step = [name for name in UNITS if name in self.dataset], 1 << 14
@@ -138,17 +147,26 @@ def _write_table(path: Path, rows: Iterator[Row]) -> None:
 def _write_array(selection: _Selection, path: Path, overwrite: bool) -> list[Path]:
     paths = [path, path.with_suffix(".csv")]
     form = {"sample_rate_hz": selection.rate_hz, "carrier_hz": selection.carrier_hz}
-    shape = selection.rows.size, *selection.frames.frame_shape
-    with new_files(*paths, overwrite=overwrite) as (array, table), array.open("wb") as file:
-        header = {"descr": "<c8", "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
-        for block in selection.blocks():
-            file.write(block.data)
-            release_pages(array)
+    with new_files(*paths, overwrite=overwrite) as (array, table):
+        array_files.write_arrays(array, {"iq": selection.growing()})
         place = {"sample_start": 0}
         rows = enumerate(selection.labels())
         _write_table(table, ({"row": n} | place | row | form for n, row in rows))
     return paths
+
+
+def _write_variables(selection: _Selection, path: Path, overwrite: bool) -> list[Path]:
+    dataset, rows = selection.dataset, selection.rows
+    columns = {name: dataset[name].values[rows] for name in UNITS if name in dataset}
+    about = {
+        "example": rows,
+        "group": rows,
+        "hydrophones": np.full(rows.size, selection.hydrophones),
+    }
+    form = {"sample_rate_hz": selection.rate_hz, "carrier_hz": selection.carrier_hz}
+    with new_files(path, overwrite=overwrite) as (draft,):
+        array_files.write_arrays(draft, {"iq": selection.growing()} | about | columns | form)
+    return [path]
 
 
 def _write_sigmf(selection: _Selection, path: Path, overwrite: bool) -> list[Path]:
@@ -163,25 +181,25 @@ def _write_sigmf(selection: _Selection, path: Path, overwrite: bool) -> list[Pat
         return np.concatenate(frames, axis=1)[:, start - first * samples :][:, :count]
 
     def annotation(index: int, row: Row) -> Row:
-        note: Row = {"core:sample_start": index * samples, "core:sample_count": samples}
-        if (label := row.get("emitter_name") or row["modulation"]) is not None:
-            note["core:label"] = label
+        band_hz = None
         if None not in (row["center_hz"], row["bandwidth_hz"]):
-            for edge, side in ("lower", -0.5), ("upper", 0.5):
-                note[f"core:freq_{edge}_edge"] = (
-                    carrier_hz + row["center_hz"] + side * row["bandwidth_hz"]
-                )
-        return note | {
-            OURS + name: str(value) if value in (math.inf, -math.inf) else value
-            for name, value in row.items()
-            if value is not None
-        }
+            center_hz, half_hz = carrier_hz + row["center_hz"], row["bandwidth_hz"] / 2
+            band_hz = center_hz - half_hz, center_hz + half_hz
+        frame = Annotation(
+            where=str(path),
+            start_sample=index * samples,
+            stop_sample=(index + 1) * samples,
+            band_hz=band_hz,
+            label=row.get("emitter_name") or row["modulation"] or "",
+            columns=row,
+        )
+        return as_sigmf(frame, sample_rate_hz=selection.rate_hz)
 
     starts = range(0, selection.rows.size * samples, samples)
     metadata = {
         "global": {
             "core:description": f"Frames of {selection.dataset.recipe['name']}, one a capture",
-            "core:extensions": [{"name": OURS[:-1], "version": "1.0.0", "optional": True}],
+            "core:extensions": [EXTENSION],
         },
         "captures": [{"core:sample_start": at, "core:frequency": carrier_hz} for at in starts],
         "annotations": [annotation(*pair) for pair in enumerate(selection.labels())],

@@ -24,7 +24,7 @@ def describe(path: Place) -> dict[str, Any]:
     counts: dict[str, dict[str, int]] = {}
     columns: dict[str, dict[str, Any]] = {}
     for name in sorted(map(str, dataset.data_vars)):
-        column = dataset[name]
+        column = dataset.get(f"{name}_name", dataset[name])  # Emitters go by their names.
         blocks = (
             column[start : start + _BLOCK_ROWS].values for start in range(0, examples, _BLOCK_ROWS)
         )
@@ -33,7 +33,7 @@ def describe(path: Place) -> dict[str, Any]:
             for block in blocks:
                 tally.update(block.tolist())
             counts[name] = {
-                str(value).removesuffix(".0") or "unlabelled": count
+                (f"{value:.15g}" if isinstance(value, float) else str(value)) or "unlabelled": count
                 for value, count in tally.items()
             }
         elif "units" in column.attrs:

@@ -50,7 +50,13 @@ def _panels(dataset: xarray.Dataset) -> list[Panels]:
     names = np.array([name or "unlabelled" for name in rows.modulation.values.tolist()])
     if "emitter" in rows:
         emitter = rows.emitter.values
-        names = np.where(emitter == UNLABELLED, "unlabelled", "emitter " + emitter.astype(str))
+        names = np.where(
+            emitter == UNLABELLED,
+            "unlabelled",
+            rows.emitter_name.values
+            if "emitter_name" in rows
+            else "emitter " + emitter.astype(str),
+        )
     classes = list(dict.fromkeys(names.tolist()))[: 4 * _MAX_COLUMNS]
     groups = np.array_split(classes, -(-len(classes) // _MAX_COLUMNS))
     levels = _levels(rows.snr_db.values, most=-(-_MAX_ROWS // len(groups)))

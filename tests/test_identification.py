@@ -116,17 +116,15 @@ def test_a_pretrained_encoder_serves_another_set_of_emitters(folder, tmp_path):
 def test_only_the_drawn_labels_reach_the_classifier(folder, tmp_path, monkeypatch):
     from uwasim_ssl.training.stores import Store
 
-    read = Store.column
+    read = Store.emitters
 
-    def scrambled(store, name):
-        values = read(store, name).copy()
-        if name == "emitter":
-            others = read(store, "split") != "train"
-            values[others] = np.roll(values[others], 1)
+    def scrambled(store):
+        values, others = read(store), store.split != "train"
+        values[others] = np.roll(values[others], 1)
         return values
 
     honest = uwasim_ssl.train_emitter(folder / "a.zarr", tmp_path / "a", **QUICK)
-    monkeypatch.setattr(Store, "column", scrambled)
+    monkeypatch.setattr(Store, "emitters", scrambled)
     misled = uwasim_ssl.train_emitter(folder / "a.zarr", tmp_path / "b", **QUICK)
     assert honest.record["metrics"]["labels"] == 15
     assert misled.record["metrics"]["validation_accuracy"] < 0.5

@@ -86,24 +86,16 @@ def test_training_mixes_stores_and_fine_tunes_to_new_classes(folder, tmp_path, m
     assert tuned.classes == ["8fsk", "bpsk"]
     torch.testing.assert_close(*(next(run.model.encoder.parameters()) for run in (tuned, both)))
     assert uwasim_ssl.evaluate(tuned, folder / "b.zarr")["accuracy"]["rate"] > 0.9
-    with pytest.raises(ValueError, match="shares examples"):
-        uwasim_ssl.evaluate(tuned, folder / "real.zarr", split="all")
+    assert uwasim_ssl.evaluate(tuned, folder / "real.zarr", split="all")["seen"]["examples"] == 48
     with pytest.raises(ValueError, match="is a modulation run, not a detector run"):
         uwasim_ssl.train_detector(folder / "a.zarr", tmp_path / "c", start_from=both)
 
 
 def test_stores_that_do_not_belong_together_are_refused(folder, tmp_path):
     short = modsets.generate("harbour", tmp_path / "short", samples=512, per_class=3)
-    imports = [
-        modsets.import_recordings(
-            folder / "b.npy", tmp_path / str(seed), input_rate_hz=2000, seed=seed
-        )
-        for seed in (0, 1)
-    ]
     for stores, message in [
         ([folder / "a.zarr", short], "has 512 samples at 2000 Hz"),
         ([short, short], "given twice"),
-        (imports, "split in different ways"),
     ]:
         with pytest.raises(ValueError, match=message):
             uwasim_ssl.train_modulation(stores, tmp_path / "run")

@@ -53,7 +53,9 @@ IMPORT = "import a.sigmf-meta --samples 512 --out out.zarr --overwrite"
 
 
 def recipe(name):
-    short = {"snr_db": 10, "subcarriers": 16, "noise_turns": 1, "slot_s": 0.04}
+    short = {"snr_db": 10, "noise_turns": 1} | (
+        {"slot_s": 0.04, "subcarriers": 16} if name == "survey" else {}
+    )
     text = modsets.recipe_toml(modsets.load_recipe(name, **short))
     return re.sub(r" *#.*\n*", "\n", text)
 

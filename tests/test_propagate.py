@@ -35,6 +35,19 @@ def test_each_tone_in_80_percent_of_the_band_is_exact_to_70_db(speed_mps, cycles
     assert error_db(heard.samples[steady], analytic(tone, paths, heard.time_s[steady], 12e3)) < -70
 
 
+@pytest.mark.parametrize("is_changing", [False, True])
+def test_a_signal_at_the_edge_of_its_band_keeps_its_level(is_changing):
+    def pulse(t):
+        return np.exp(2j * np.pi * 1900 * t - 60 * (t - 0.5) ** 2)
+
+    paths = random_paths(np.random.default_rng(1), 8, 0.5)
+    heard = uw.propagate(
+        uw.Signal(pulse(np.arange(4000) / 4000), 4000, 12e3),
+        uw.Channel(paths) if is_changing else paths,
+    )
+    assert error_db(heard.samples, analytic(pulse, paths, heard.time_s, 12e3)) < -65
+
+
 @given(
     seed=st.integers(0, 1000),
     size=st.integers(200, 20_000),

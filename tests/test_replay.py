@@ -62,13 +62,14 @@ def test_each_kind_of_motion_moves_a_tone_as_the_format_says(tmp_path, name, shi
     assert peak_hz - 14e3 == pytest.approx(shift_hz, abs=0.006)
 
 
-def test_watermark_is_linear_in_time_and_keeps_its_band(tmp_path):
+@pytest.mark.parametrize("bandwidth", [4, "wide"])
+def test_watermark_is_linear_in_time_whatever_its_notes_say(tmp_path, bandwidth):
     taps, path = random_taps(30, 200), tmp_path / "x.mat"
     about = {
         "fs_t": 40.0,
         "fs_tau": np.uint16(RATE_HZ),
         "fc": CARRIER_HZ,
-        "meta": {"bandwidth": 4000},
+        "meta": {"bandwidth": bandwidth},
     }
     scipy.io.savemat(path, {"h": taps, "V0": 0, **about}, do_compression=True)
     heard = uw.propagate(sent(), read_channel(path))
@@ -79,8 +80,8 @@ def test_watermark_is_linear_in_time_and_keeps_its_band(tmp_path):
         )
         < -80
     )
-    with pytest.raises(ValueError, match="outside the channel's band of 10000 to 14000 Hz"):
-        uw.propagate(sent(top_hz=3000), read_channel(path))
+    with pytest.raises(ValueError, match="outside the channel's band"):
+        uw.transmit(np.sin(0.1 * np.arange(4000)), path, sample_rate_hz=48_000)
     scipy.io.savemat(path, {"h": taps, "V0": 3, **about})
     assert read_channel(path).stretch == pytest.approx(1.002, abs=1e-5)
 

@@ -172,6 +172,37 @@ def test_s3_resumes_notices_damage_and_spares_other_objects(bucket, monkeypatch)
     assert "bucket of s3://none/a does not exist" in uwasim("info", "s3://none/a").stderr
 
 
+def test_s3_needs_rights_to_its_prefix_alone_and_notices_keys_that_stay(bucket, monkeypatch):
+    call = type(bucket)._call_s3
+
+    async def restricted(files, method, *arguments, **options):
+        if (
+            options.get("Bucket") == "lab"
+            and method == "delete_objects"
+            and "locked" in str(options)
+        ):
+            return {"Errors": [{"Code": "AccessDenied"}]}
+        if method != "delete_objects" and not options.get(
+            "Key", options.get("Prefix", "")
+        ).startswith("mine/"):
+            raise PermissionError("Access Denied")
+        return await call(files, method, *arguments, **options)
+
+    async def listing(files, bucket, *arguments, prefix="", **options):
+        if not prefix.startswith("mine/"):
+            raise PermissionError("Access Denied")
+        async for entry in iterate(files, bucket, *arguments, prefix=prefix, **options):
+            yield entry
+
+    iterate = type(bucket)._iterdir
+    monkeypatch.setattr(type(bucket), "_call_s3", restricted)
+    monkeypatch.setattr(type(bucket), "_iterdir", listing)
+    assert modsets.verify(modsets.generate("harbour", "s3://lab/mine/a.zarr", **SMALL))
+    assert modsets.open_dataset("s3://lab/mine/a.zarr").iq.values.shape == (20, 1024)
+    with pytest.raises(modsets.StoreError, match="right to delete"):
+        modsets.generate("harbour", "s3://lab/mine/locked.zarr", **SMALL)
+
+
 RANK = """
 import json, os, torch, uwasim_ssl
 from uwasim_ssl.models.losses import supcon_loss
@@ -190,6 +221,16 @@ for outputs in lambda: ranks.gathered(parallel(inputs[ranks.own_part(8)])), lamb
     gradients.append(layer.weight.grad.clone())
     parallel = None
 torch.testing.assert_close(*gradients)
+
+from uwasim_ssl.models.pretraining import Heads, Moco
+losses = []
+for rows, gather in (ranks.own_part(8), ranks.pooled), (slice(None), lambda keys: (keys, 0)):
+    torch.manual_seed(0)
+    twins = Moco(torch.nn.Linear(5, 3), features=3, heads=Heads(9, 4), queue=8, gather=gather,
+                 pair=lambda x: torch.cat([x, 2 * x]))
+    twins.online.eval(), twins.target.eval()
+    losses.append([twins(inputs[rows] + step).detach() for step in range(2)][-1])
+torch.testing.assert_close(ranks.pooled(losses[0])[0], losses[1])
 
 run = uwasim_ssl.train_modulation("a.zarr", "run", epochs=25, batch_size=16)
 uwasim_ssl.train_emitter("e.zarr", "emitters", steps=20, batch_size=16, method="moco")

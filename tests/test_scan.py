@@ -19,7 +19,16 @@ from uwasim_cli.main import main
 from uwasim_ssl.scanning.naming import SHIPPED
 
 RATE_HZ = 48_000
-HEADER = ["start_s", "end_s", "center_hz", "bandwidth_hz", "snr_db", "label", "probability"]
+HEADER = [
+    "start_s",
+    "end_s",
+    "center_hz",
+    "bandwidth_hz",
+    "snr_db",
+    "label",
+    "probability",
+    "channel",
+]
 
 
 def sea_noise(seconds, rate_hz=RATE_HZ):

@@ -62,7 +62,8 @@ def test_frame_never_falls_between_two_chirps():
 )
 def test_burst_lies_between_its_labels_and_has_its_snr_there(settings):
     names = ["qpsk", "2fsk", "ofdm", "dsss", "fh-fsk", "hfm", "ping"]
-    short = {"time_bandwidth": 30, "taper": 0.05, "range_m": 20, "dynamic_range_db": 0.1}
+    short = {"time_bandwidth": 30, "taper": 0.05}
+    short |= {} if "channel" in settings else {"range_m": 20, "dynamic_range_db": 0.1}
     iq, clean, labels = made(modulations=names, burst_s=[0.2, 0.6], **short, **settings)
     time_s = np.arange(4096) / 4000
     start_s, end_s = (labels[name][:, None] for name in ("burst_start_s", "burst_end_s"))

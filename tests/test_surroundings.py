@@ -105,6 +105,26 @@ def test_waves_and_fading_make_a_narrow_band_wander():
     assert wander("open-sea") > 0.15 > 0.05 > wander("shallow-sea")
 
 
+def test_a_ship_is_heard_from_above_by_a_deep_array():
+    deep = {
+        "water_depth_m": 100,
+        "receiver_depth_m": 60,
+        "hydrophones": 2,
+        "hydrophone_spacing_m": 0.02,
+    }
+    ship = {
+        "noise": "ship",
+        "ship_closest_m": 100,
+        "ship_closest_s": 0,
+        "wind_mps": 0,
+        "samples": 1024,
+    }
+    noisy, clean, _ = examples("harbour", 6, **deep, **ship)
+    upper, lower = (noisy - clean).swapaxes(0, 1)
+    lag_s = np.angle(np.vdot(lower, upper)) / (2 * np.pi * 11e3)
+    assert lag_s == pytest.approx(0.02 * 60 / 100 / 1500, rel=0.05)
+
+
 def test_a_source_level_gives_the_snr_of_the_sonar_equation():
     # So deep that there is one path: SNR = SL - 20 log r - absorption - (NL + 10 log B).
     deep = {"water_depth_m": 4000, "source_depth_m": 2000, "receiver_depth_m": 2000, "range_m": 100}

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -140,6 +141,44 @@ def test_stopped_run_resumes_to_the_same_bytes(folder, tmp_path, monkeypatch, st
     assert contents(tmp_path / "run") == contents(folder / "classifier")
 
 
+def test_a_network_of_images_resumes_to_the_same_bytes_and_spares_the_run_that_it_replaces(
+    folder, tmp_path, monkeypatch
+):
+    def stop(name, done, total):
+        if name == "encoder" and done >= 500:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(trainer, "CHECKPOINT_EVERY_S", 0)
+    store = modsets.generate("detection", tmp_path / "a", per_class=10, **EASY | {"samples": 4096})
+    train = partial(uwasim_ssl.train_modulation, store, encoder="survey", epochs=2, batch_size=8)
+    train(tmp_path / "whole")
+    run = shutil.copytree(folder / "classifier", tmp_path / "run")
+    with pytest.raises(KeyboardInterrupt):
+        train(run, on_progress=stop, overwrite=True)
+    assert uwasim_ssl.load_run(run).record["settings"]["encoder"] == "blind"
+    (run / "checkpoint.0123abcd.partial").touch()
+    starts = {}
+    train(run, overwrite=True, on_progress=lambda name, done, _: starts.setdefault(name, done))
+    assert starts["encoder"] > 0
+    assert contents(run) == contents(tmp_path / "whole")
+
+
+def test_the_processor_trains_beside_a_broken_card_and_any_precision(folder, tmp_path, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("the driver is too old")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", fail)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", fail)
+    convolution = torch.backends.cudnn.conv
+    usual, convolution.fp32_precision = convolution.fp32_precision, "ieee"
+    try:
+        run = uwasim_ssl.train_detector(folder / "a.zarr", tmp_path / "run", epochs=1, device="cpu")
+    finally:
+        convolution.fp32_precision = usual
+    assert run.classes == ["noise", "signal"]
+
+
 @pytest.mark.parametrize("encoder", [name for name in CLASSIFIERS if name != "blind"])
 def test_every_comparison_trains(tmp_path, encoder):
     store = modsets.generate(
@@ -233,7 +272,14 @@ def test_report_is_one_page_in_which_names_stay_text(folder, tmp_path, monkeypat
         ({}, "train modulation --device cuda:99", "no device"),
         ({}, "train modulation --out classifier", "another epochs"),
         ({}, "train modulation --overwrite --out a.zarr", "not a uwasim run"),
-        ({}, "evaluate --split all classifier", "shares examples"),
+        ({"per_class": 1}, "evaluate --split all classifier", "none is left to score"),
+        (
+            {},
+            "train modulation --method cross-entropy --temperature 1",
+            "temperature has no effect",
+        ),
+        ({}, "train detector --from detector --overwrite --out detector", "is an input"),
+        ({}, "evaluate --overwrite --out classifier/run.html classifier", "part of a run"),
         ({}, "predict --detector classifier detector", "a detector goes before"),
         ({}, "predict a.zarr", "not a uwasim run"),
     ],

@@ -1,4 +1,6 @@
 import json
+import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -19,6 +21,11 @@ ECHOES = uw.Paths(delay_s=[0.31234, 0.3201], gain=[0.01, -0.004j], doppler=[2e-3
 
 def chirp(t, low_hz=9000, high_hz=13_000):
     return np.exp(2j * np.pi * (low_hz + (high_hz - low_hz) * t / 2) * t - 60 * (t - 0.5) ** 2)
+
+
+def packet(seconds=0.5):
+    time_s = np.arange(int(48_000 * seconds)) / 48e3
+    return 0.4 * np.sin(2 * np.pi * (10e3 + 1e3 * time_s / seconds) * time_s)
 
 
 @pytest.fixture
@@ -90,9 +97,10 @@ def test_the_snr_is_in_band_for_every_noise(wav, noise):
             np.random.default_rng(0).normal(0, 0.1, 99_000),
             32_000,
         )
+    soundfile.write(wav, np.pad(packet(), 24_000), 48_000)
     clean = transmitted(wav)[0][0]
     noisy, report = transmitted(wav, "--snr", 7, "--noise", noise, "--band", "9000:13000")
-    ratio = np.mean(clean**2) / (2 * band_power(noisy[0] - clean, 48e3, 11e3, 4000))
+    ratio = np.sum(clean**2) / packet().size / (2 * band_power(noisy[0] - clean, 48e3, 11e3, 4000))
     assert 10 * np.log10(ratio) == pytest.approx(7, abs=0.01)
     assert report["snr_db"] == 7
 
@@ -100,7 +108,7 @@ def test_the_snr_is_in_band_for_every_noise(wav, noise):
 @pytest.mark.parametrize("carrier_hz", [None, 10e3])
 def test_a_source_level_gives_the_sonar_equations_snr(carrier_hz):
     x = np.exp(2j * np.pi * (11e3 - (carrier_hz or 0)) * np.arange(96_000) / 48e3)
-    x[:48_000] = 0  # The level is that of the tone, and the SNR is a mean over the whole output.
+    x[:48_000] = 0  # The level and the SNR are those of the tone.
     noise = uw.OceanNoise(wind_mps=8)
     heard = uw.transmit(
         0.03 * (x if carrier_hz else x.real),
@@ -111,10 +119,95 @@ def test_a_source_level_gives_the_sonar_equations_snr(carrier_hz):
         noise=noise,
         band_hz=(10.5e3, 11.5e3),
     )
-    assert heard.snr_db == pytest.approx(160 - 60 - 3 - noise.level_db(11e3) - 30, abs=0.25)
+    assert heard.snr_db == pytest.approx(160 - 60 - noise.level_db(11e3) - 30, abs=0.25)
     tone = 2 * band_power(heard.samples[48_000:], 48e3, 11e3 - (carrier_hz or 0), 20)
     assert 10 * np.log10(tone / (4 if carrier_hz else 1)) + heard.full_scale_db == pytest.approx(
         100, abs=0.1
+    )
+
+
+def hiss(size, level_db):
+    return 0.283 * 10 ** (level_db / 20) * np.random.default_rng(0).standard_normal(size)
+
+
+PADDED = {
+    "zeros": lambda x: np.pad(x, (48_000, 400_000)),
+    "an offset around it": lambda x: np.pad(x, 200_000, constant_values=0.002),
+    "an offset throughout": lambda x: np.pad(x, 100_000) + 0.3,
+    "an offset alone": lambda x: x + 0.01,
+    "hiss around it": lambda x: np.r_[hiss(200_000, -35), x, hiss(200_000, -35)],
+    "hiss throughout": lambda x: np.pad(x, 96_000) + hiss(x.size + 192_000, -24),
+    "a twin": lambda x: np.r_[x, np.zeros(100_000), x],
+}
+
+
+@pytest.mark.parametrize("padding", PADDED)
+@pytest.mark.parametrize("seconds", [0.02, 1])
+def test_levels_and_band_are_those_of_the_packet_however_it_is_padded(padding, seconds):
+    def heard(x, **level):
+        return uw.transmit(x, uw.Paths([1], [0.01]), sample_rate_hz=48_000, **level)
+
+    x, padded = packet(seconds), PADDED[padding](packet(seconds))
+    at_level = heard(padded, source_level_db=170)
+    # A sample of 1 as sent is this pressure, since the packet's RMS is 0.283.
+    assert at_level.full_scale_db - at_level.gain_db == pytest.approx(180.97, abs=0.1)
+    noisy, clean = heard(padded, snr_db=10), heard(padded)
+    assert noisy.band_hz == pytest.approx(heard(x, snr_db=10).band_hz, abs=150)
+    noise = noisy.samples * 10 ** (noisy.gain_db / 20) - clean.samples * 10 ** (clean.gain_db / 20)
+    power = 2 * band_power(noise, 48e3, np.mean(noisy.band_hz), np.ptp(noisy.band_hz))
+    assert 10 * np.log10(0.08e-4 / power) == pytest.approx(10, abs=0.15)
+
+
+def test_one_seed_decides_the_channel_and_the_noise():
+    def parts(own, given):
+        fading = uw.Scattering(coherence_time_s=0.1)
+        sea = pickle.loads(
+            pickle.dumps(uw.Channel(uw.load_scene("harbour"), scattering=fading, seed=own))
+        )
+        send = partial(uw.transmit, packet(0.1), sea, sample_rate_hz=48_000, seed=given)
+        return send().samples[:4000], send(snr_db=-60).samples[:4000]
+
+    usual = parts(0, None)
+    for seeds in (1, None), (0, 1), (1, 2):
+        assert all(error_db(*pair) > -10 for pair in zip(parts(*seeds), usual, strict=True))
+    np.testing.assert_array_equal(parts(1, None), parts(0, 1))
+    assert all(error_db(*pair) > -10 for pair in zip(parts(1, 2), parts(3, 2), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "bits"), [("a.wav", 16), ("a.wav", 32), ("a.flac", 16), ("a.sigmf-meta", 16)]
+)
+def test_integer_output_is_the_same_sound(wav, name, bits):
+    exact = uw.transmit(wav, "harbour").samples
+    assert (
+        run("transmit", wav, "harbour", "--pcm", bits, "--out", wav.with_name(name)).exit_code == 0
+    )
+    samples = open_recording(wav.with_name(name)).read()[0]
+    assert abs(samples - exact).max() < 2.0**-15
+    assert not (samples.astype(float) * 2 ** (bits - 1) % 1).any()
+
+
+def test_noise_may_be_none_or_recorded_in_python(wav):
+    soundfile.write(sea := wav.with_name("sea.wav"), hiss(200_000, -10), 48_000)
+    noise = uw.RecordedNoise.read(sea, sample_rate_hz=8000, carrier_hz=11e3)
+    assert uw.transmit(wav, "harbour", snr_db=3, noise=noise).snr_db == 3
+    assert "snr_db" not in transmitted(wav, "--noise", "none", "--source-level", 170)[1]
+    assert uw.transmit(wav, "harbour", snr_db=3, noise="none").snr_db == np.inf
+    tone = uw.Signal(np.ones(4000), 2000, 12e3)
+    added = uw.add_noise(tone, noise, snr_db=7, bandwidth_hz=500).samples - 1
+    assert band_power(added, 2000, 0, 500) == pytest.approx(10**-0.7, rel=1e-3)
+
+
+def test_statistics_do_not_depend_on_the_output_and_fading_not_on_motion(tmp_path):
+    def statistics(*options, sea=("harbour", "--duration", 8, "--coherence-time", 0.2)):
+        return json.loads(run("channel", *sea, *options, "--json").stdout)[0]
+
+    moving = "--closing-speed", 1
+    drawn = statistics(*moving, "--out", tmp_path / "a.png")
+    assert drawn == statistics(*moving, "--out", tmp_path / "a.mat")
+    assert drawn == pytest.approx(statistics(sea=[tmp_path / "a.mat"]), rel=1e-3)
+    assert [drawn["fading_time_s"], statistics()["fading_time_s"]] == pytest.approx(
+        [0.2, 0.2], rel=0.25
     )
 
 

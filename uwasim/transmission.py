@@ -1,5 +1,6 @@
 """A user's own signal through a sea and its noise, from a file or an array to the same."""
 
+import logging
 import math
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -20,20 +21,27 @@ from uwasim.channel.sending import send
 from uwasim.channel.varying import Channel
 from uwasim.formats.outputs import guarding_inputs
 from uwasim.formats.recordings import check_output, open_recording, write_recording
+from uwasim.motion.scattering import Scattering
+from uwasim.motion.tracks import Track
+from uwasim.motion.waves import Waves
 from uwasim.noise.adding import SNR_LIMITS_DB
 from uwasim.noise.endless import Noise, noise_like
 from uwasim.noise.named import ocean_noise_named
 from uwasim.noise.ocean import OceanNoise
 from uwasim.noise.snr import band_energy
+from uwasim.streaming.activity import Activity, activity, without_offset
 from uwasim.streaming.spooling import spooled
 from uwasim.streaming.stream import Block, Stream
 from uwasim.streaming.survey import Survey, survey
 
 PEAK = 0.9  # Of full scale.
 MAX_OUTPUT_VALUES = 2**38
+_MOST_DRIFT = 0.002  # Of the time since the start, beyond what the output's length shows.
 _SNR_BLOCK = 1 << 18
 
 Progress = Callable[[str, int, int], None]
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
@@ -78,10 +86,19 @@ def transmit(
     noise: Noise | None = None,
     band_hz: tuple[float, float] | None = None,
     start_s: float | None = None,
-    seed: int = 0,
+    seed: int | None = None,
+    closing_speed_mps: float | None = None,
+    receiver_depth_m: ArrayLike | None = None,
+    hydrophones: ArrayLike | None = None,
+    source: Track | None = None,
+    receiver: Track | None = None,
+    waves: Waves | None = None,
+    scattering: Scattering | None = None,
+    dynamic_range_db: float | None = None,
+    pcm_bits: int | None = None,
+    variable: str | None = None,
     overwrite: bool = False,
     on_progress: Progress = lambda *_: None,
-    **channel: Any,
 ) -> Reception:
     """Return or write what each hydrophone hears, at the rate and in the form that was sent.
 
@@ -90,30 +107,40 @@ def transmit(
     Parameters
     ----------
     signal
-        A WAV, FLAC or SigMF file, a `Signal`, or an array with its `sample_rate_hz`. Complex
-        samples need `carrier_hz`, unless they come with it.
+        A WAV, FLAC, SigMF, MATLAB, HDF5 or `.npy` file, a `Signal`, or an array. It needs
+        `sample_rate_hz`, and if it is complex `carrier_hz`, unless it comes with them.
     sea
         A scene or its name or file, which is traced at the middle of the signal's band; a `Channel`
         or `Paths`; or a measured channel or its .mat file.
     out
         A file to write, whole or not at all, in bounded memory.
     snr_db
-        The mean power of the output, over all hydrophones, against the noise in `band_hz`.
+        The power that arrives while the signal sounds, as a mean over the hydrophones, against the
+        noise in `band_hz`. Silence, hiss and an offset around a packet do not count.
     source_level_db
         Instead, the signal's level while it sounds, in dB re 1 µPa at 1 m. The noise is then at its
         true level, and the SNR follows.
     noise
-        "white", "impulsive", any of "ocean,rain,shrimp,ship", an `OceanNoise`, or WAV or FLAC
-        recordings. By default it is white for an SNR, and "ocean" for a source level. Those that
-        are named have the waves' wind.
+        "white", "impulsive", "none", any of "ocean,rain,shrimp,ship", an `OceanNoise`, a
+        `RecordedNoise`, or WAV or FLAC recordings. By default it is white for an SNR, and "ocean"
+        for a source level. Those that are named have the waves' wind.
     band_hz
-        By default, the band that holds 99% of the power sent.
+        By default, the band that holds 99% of the power of the signal while it sounds.
     start_s
         The channel's time when sending starts: by default a `Signal`'s own, or zero.
-    **channel
-        For a scene: `closing_speed_mps`, `receiver_depth_m`, and `source`, `receiver`, `waves`,
-        `scattering` and `dynamic_range_db` as in `Channel`. For a scene or a measured channel:
-        `hydrophones`, to choose some.
+    seed
+        Decides the waves, the fading and the noise. By default it is a `Channel`'s own, or zero.
+        Beside a `Channel`'s own, a change of either changes all three.
+    closing_speed_mps, receiver_depth_m
+        In place of a scene's.
+    hydrophones
+        Which of those of a scene or a measured channel to use, counted from zero.
+    source, receiver, waves, scattering, dynamic_range_db
+        For a scene, as in `Channel`.
+    pcm_bits
+        Write integers of 16, 24 or 32 bits, in place of floating-point samples.
+    variable
+        Which array of a MATLAB or HDF5 file to send, if it has several.
 
     Examples
     --------
@@ -123,22 +150,47 @@ def transmit(
     >>> heard.delay_s, round(heard.gain_db, 2), heard.samples.shape
     (0.5, -40.0, (4800,))
     """
-    sent = _opened(signal, sample_rate_hz, carrier_hz)
+    sent = _opened(signal, sample_rate_hz, carrier_hz, variable)
     require_between(-math.inf, math.inf, start_s=start_s or 0)
-    require_between(0, 2**63 - 1, seed=seed)
+    require_between(0, 2**63 - 1, seed=seed or 0)
+    is_quiet = isinstance(noise, str) and noise.strip().lower() == "none"
     if isinstance(noise, str):
-        waves = sea.waves if isinstance(sea, Channel) else channel.get("waves")
-        wind = {"wind_mps": float(np.max(waves.wind_mps))} if waves else {}
-        noise = ocean_noise_named(noise, **wind) or noise
+        blown = sea.waves if isinstance(sea, Channel) else waves
+        wind = {"wind_mps": float(np.max(blown.wind_mps))} if blown else {}
+        noise = None if is_quiet else ocean_noise_named(noise, **wind) or noise
     _require_one_level(snr_db, source_level_db, noise)
+    is_noisy = not is_quiet and (snr_db, source_level_db) != (None, None)
+    if band_hz is not None and not is_noisy:
+        raise ValueError(
+            "a band is that of the SNR, so it needs noise, and an SNR or a source level"
+        )
+    if is_quiet and snr_db is not None:
+        logger.warning("The noise is none, so the SNR is infinite and not %g dB.", snr_db)
     path = None if out is None else Path(out)
     if path:
-        check_output(path, sent, overwrite=overwrite)
+        check_output(path, sent, overwrite=overwrite, pcm_bits=pcm_bits)
+    elif pcm_bits is not None:
+        raise ValueError("pcm_bits is the form of a file, so it needs out")
 
-    spectrum = survey(sent)
-    if spectrum.center_hz <= 0:
+    active = activity(sent)
+    sent = without_offset(sent, active.offset)
+    spectrum = survey(sent, active)
+    if spectrum.sounding.center_hz <= 0:
         raise ValueError("half of the signal lies below 0 Hz; give its true carrier")
-    chosen = choose_channel(sea, frequency_hz=spectrum.center_hz, seed=seed, **channel)
+    chosen = choose_channel(
+        sea,
+        frequency_hz=spectrum.sounding.center_hz,
+        seed=seed,
+        hydrophones=hydrophones,
+        closing_speed_mps=closing_speed_mps,
+        receiver_depth_m=receiver_depth_m,
+        source=source,
+        receiver=receiver,
+        waves=waves,
+        scattering=scattering,
+        dynamic_range_db=dynamic_range_db,
+    )
+    seed = chosen.seed if isinstance(chosen, Channel) else seed or 0
     if start_s is None:
         start_s = signal.start_s if isinstance(signal, Signal) else 0.0
         if isinstance(chosen, ImpulseResponse):  # Pulses rise before zero, and records do not.
@@ -150,9 +202,9 @@ def transmit(
             noise = OceanNoise(wind_mps=float(np.max(chosen.waves.wind_mps)))
     heard, delay_s = send(sent, spectrum, chosen, start_s=start_s)
     require_between(1, MAX_OUTPUT_VALUES, **{"the output's size": heard.samples * heard.channels})
-    band_hz = _snr_band_hz(band_hz, spectrum, heard)
+    band_hz = _snr_band_hz(band_hz, spectrum.sounding, heard)
     if path:
-        check_output(path, heard, overwrite=overwrite)
+        check_output(path, heard, overwrite=overwrite, pcm_bits=pcm_bits)
 
     with ExitStack() as stack:
 
@@ -163,32 +215,31 @@ def transmit(
             )
 
         hiss = None
-        if snr_db is not None or source_level_db is not None:
+        if is_noisy:
             noise = noise or ("white" if source_level_db is None else OceanNoise())
             array_m = None if isinstance(chosen, ImpulseResponse) else chosen.array_m
             hiss = noise_like(
                 heard, noise, band_hz=band_hz, seed=seed, start_s=start_s + delay_s, array_m=array_m
             )
         heard = kept(heard, "Propagating")
-        power, peak = _power_and_peak(heard)
-        if not power > 0:
+        if not (peak := _peak(heard)) > 0:
             raise ValueError("no sound reaches the hydrophones")
-        unit_db = None if source_level_db is None else source_level_db - _level_db(sent, spectrum)
+        unit_db = None if source_level_db is None else source_level_db - _level_db(sent, active)
         achieved_db = math.inf
         if hiss is not None:
             hiss = kept(hiss, "Making noise")
+            power = _sounding_power(heard, peak, active)
             unscaled_db = 10 * math.log10(power / _band_power(hiss, band_hz))
             achieved_db = unscaled_db + (unit_db or 0) if snr_db is None else snr_db
             heard = _mixed(heard, hiss, 10 ** ((unscaled_db - achieved_db) / 20))
-            peak = _power_and_peak(heard)[1]
+            peak = _peak(heard)
         unscaled, scale = heard, PEAK / peak
         heard = replace(heard, fetch=lambda *run: unscaled.fetch(*run) * np.float32(scale))
         gain_db = -20 * math.log10(scale)
         if path:
             note = f"uwasim transmit: delay of {delay_s:.9g} s and gain of {gain_db:.4f} dB removed"
-            write_recording(
-                path, heard, overwrite=overwrite, metadata={"global": {"core:description": note}}
-            )
+            about = {"global": {"core:description": note}}
+            write_recording(path, heard, overwrite=overwrite, metadata=about, pcm_bits=pcm_bits)
         samples = None if path else heard.read()
     return Reception(
         samples=samples[0] if samples is not None and heard.channels == 1 else samples,
@@ -203,13 +254,17 @@ def transmit(
     )
 
 
-def _opened(signal: Any, sample_rate_hz: float | None, carrier_hz: float | None) -> Stream:
+def _opened(
+    signal: Any, sample_rate_hz: float | None, carrier_hz: float | None, variable: str | None
+) -> Stream:
+    if variable is not None and not isinstance(signal, str | PathLike):
+        raise ValueError("variable names an array in a MATLAB or HDF5 file, and no file was given")
     if isinstance(signal, Signal):
         sent = Stream.of(
             signal.samples, sample_rate_hz=signal.sample_rate_hz, carrier_hz=signal.carrier_hz
         )
     elif isinstance(signal, str | PathLike):
-        sent = open_recording(signal)
+        sent = open_recording(signal, sample_rate_hz=sample_rate_hz, variable=variable)
     elif isinstance(signal, Stream):
         sent = signal
     elif sample_rate_hz is None:
@@ -231,6 +286,8 @@ def _opened(signal: Any, sample_rate_hz: float | None, carrier_hz: float | None)
         require_positive(carrier_hz=carrier_hz)
         if sent.carrier_hz is None:
             raise ValueError("the signal is real passband, so it takes no carrier")
+        if sent.carrier_hz not in (0, carrier_hz) and isinstance(signal, str | PathLike):
+            logger.info("The carrier is moved from %g to %g Hz.", sent.carrier_hz, carrier_hz)
         sent = replace(sent, carrier_hz=carrier_hz)
     if sent.carrier_hz == 0:
         raise ValueError("the signal is complex and does not state its carrier; give one")
@@ -268,20 +325,30 @@ def _snr_band_hz(
     return float(band_hz[0]), float(band_hz[1])
 
 
-def _level_db(sent: Stream, spectrum: Survey) -> float:
+def _level_db(sent: Stream, active: Activity) -> float:
     """Return the level of the pressure that the samples stand for, while they sound."""
-    return 10 * math.log10(spectrum.active_power / (1 if sent.carrier_hz is None else 2))
+    return 10 * math.log10(active.power / (1 if sent.carrier_hz is None else 2))
 
 
-def _power_and_peak(stream: Stream) -> tuple[float, float]:
-    energy = peak = 0.0
-    for block in stream.blocks():
-        size = np.abs(block).ravel(order="K")
-        if (largest := float(size.max())) > 0:
-            size /= largest  # Squares of a very weak signal would underflow.
-            energy += largest**2 * float(np.square(size, out=size).sum())
-            peak = max(peak, largest)
-    return energy / (stream.samples * stream.channels), peak
+def _peak(stream: Stream) -> float:
+    return max(float(np.abs(block).max()) for block in stream.blocks())
+
+
+def _sounding_power(heard: Stream, peak: float, active: Activity) -> float:
+    """Return the energy that arrives, echoes included, over the time that the signal sounds."""
+    slack = abs(heard.samples - active.edges[-1]) + (_MOST_DRIFT * active.runs[:, 1]).astype(int)
+    starts = np.minimum.accumulate(np.maximum(active.runs[:, 0] - slack, 0)[::-1])[::-1]
+    stops = active.runs[:, 1] + slack
+    apart = starts[1:] > stops[:-1]
+    windows = np.column_stack([starts[np.append(True, apart)], stops[np.append(apart, True)]])
+    energy = 0.0
+    for start, stop in np.minimum(windows, heard.samples).tolist():
+        for first in range(start, stop, heard.block_size):
+            # Squares of a very weak signal would underflow.
+            size = np.abs(heard.read(first, min(heard.block_size, stop - first))) / peak
+            energy += peak**2 * float(np.square(size, out=size).sum())
+    # The windows let in some of the padding too, so they are compared with the same ones as sent.
+    return energy / heard.channels / active.energy_in(windows) * active.power
 
 
 def _band_power(noise: Stream, band_hz: tuple[float, float]) -> float:

@@ -9,7 +9,14 @@ from typing import Any
 import click
 
 import uwasim
-from uwasim_cli.output import PATH, Command, print_table, progress, table_options
+from uwasim.formats.outputs import PICTURES, require_free, save_figure
+from uwasim_cli.output import PATH, Command, print_table, progress, refuse, table_options
+
+_OCEAN_NOISE = "shipping", "rain_mm_per_h", "shrimp_db", "snaps_per_s", "closest_m", "closest_s"
+_SIMULATED = (
+    *("closing_speed_mps", "source_track", "receiver_track", "heave_m", "heave_period_s"),
+    *("wind_mps", "coherence_time_s", "rice_factor_db", "receiver_depth_m"),
+)
 
 
 def _list_of(kind: Callable[[str], Any], separator: str = ",") -> Callable[..., Any]:
@@ -64,7 +71,14 @@ def _taken(options: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := options.pop(name)) is not None}
 
 
-def _sea_settings(options: dict[str, Any]) -> dict[str, Any]:
+def _is_measured(scene: str) -> bool:
+    return scene.lower().endswith(".mat")
+
+
+def _sea_settings(scene: str, options: dict[str, Any]) -> dict[str, Any]:
+    if _is_measured(scene):
+        typed = (name for name in _SIMULATED if options[name] is not None)
+        refuse("can be set for a scene, but not for a measured channel", *typed)
     settings = _taken(options, "closing_speed_mps", "receiver_depth_m", "hydrophones", "seed")
     for name, path in _taken(options, "source_track", "receiver_track").items():
         settings[name.removesuffix("_track")] = uwasim.read_track(path)
@@ -85,9 +99,7 @@ def _noise(options: dict[str, Any]) -> Any:
     from uwasim.noise.named import OCEAN_KINDS, ocean_noise_named
 
     name, wind_mps = options.pop("noise"), options["wind_mps"]
-    given = _taken(
-        options, "shipping", "rain_mm_per_h", "shrimp_db", "snaps_per_s", "closest_m", "closest_s"
-    )
+    given = _taken(options, *_OCEAN_NOISE)
     if name is None and not given:
         return None
     wind = {} if wind_mps is None else {"wind_mps": wind_mps}
@@ -96,9 +108,9 @@ def _noise(options: dict[str, Any]) -> Any:
     if given:
         raise ValueError(f"the options for ocean noise do not apply to --noise {name}")
     if (kind := name.strip().lower()) in ("white", "impulsive", "none"):
-        return None if kind == "none" and options["snr_db"] is None else kind
+        return kind
     if not Path(name).exists():
-        known = ", ".join(["white", "impulsive", *OCEAN_KINDS])
+        known = ", ".join(["white", "impulsive", "none", *OCEAN_KINDS])
         raise ValueError(f"--noise {name} is not one of {known}, nor a file or folder")
     return Path(name)
 
@@ -106,8 +118,19 @@ def _noise(options: dict[str, Any]) -> Any:
 @click.command()
 @click.argument("signal", metavar="IN", type=PATH)
 @click.argument("scene")
-@click.option("--out", type=PATH, required=True, help="A .wav, .flac or .sigmf-meta file.")
-@_number("--snr", "snr_db", "DB", "Adds noise at this in-band SNR.")
+@click.option(
+    "--out", type=PATH, required=True, help="A .wav, .flac, .sigmf-meta, .mat or .h5 file."
+)
+@click.option(
+    "--pcm",
+    "pcm_bits",
+    type=int,
+    metavar="16|24|32",
+    help="Write integer samples of so many bits.  [default: float32; 24 in FLAC]",
+)
+@_number("--input-rate", "sample_rate_hz", "HZ", "Of an array that does not state it.")
+@click.option("--variable", metavar="NAME", help="Which array of a .mat or HDF5 file to send.")
+@_number("--snr", "snr_db", "DB", "Adds noise at this in-band SNR, while the signal sounds.")
 @_number(
     "--source-level",
     "source_level_db",
@@ -124,7 +147,7 @@ def _noise(options: dict[str, Any]) -> Any:
 @click.option(
     "--noise",
     metavar="KIND_OR_PATH",
-    help="white (the default), impulsive, recordings, or any of ocean,rain,shrimp,ship.",
+    help="white (the default), impulsive, none, recordings, or any of ocean,rain,shrimp,ship.",
 )
 @_number("--shipping", "shipping", "0..1", "Distant traffic.  [default: 0.5]")
 @_number("--rain", "rain_mm_per_h", "MM/H", "Rate of rain.")
@@ -139,15 +162,18 @@ def _noise(options: dict[str, Any]) -> Any:
 def transmit(signal: Path, scene: str, out: Path, form: str | None, **options: Any) -> None:
     """Send a recording through a sea, and write what each hydrophone hears.
 
-    IN is real passband WAV or FLAC, or SigMF. SCENE is a built-in name, a TOML or Bellhop .env
-    file, or a measured channel (.mat). The table gives the delay and the gain that were removed.
+    IN is real passband WAV or FLAC, SigMF, or an array in a .npy, .mat or HDF5 file. SCENE is a
+    built-in name, a TOML or Bellhop .env file, or a measured channel (.mat). The table gives the
+    delay and the gain that were removed.
     """
     if options["band_hz"] is not None and len(options["band_hz"]) != 2:
         raise ValueError("--band takes two frequencies, LOW:HIGH")
+    if options["snr_db"] is None and options["source_level_db"] is None:
+        refuse("shapes the noise, which needs --snr or --source-level", *_OCEAN_NOISE, "band_hz")
     noise = _noise(options)
-    if scene.lower().endswith(".mat") and isinstance(noise, uwasim.OceanNoise):
+    if _is_measured(scene) and isinstance(noise, uwasim.OceanNoise):
         options["wind_mps"] = None  # A measured channel has its own waves.
-    settings = _sea_settings(options)
+    settings = _sea_settings(scene, options)
     with progress() as on_progress:
         heard = uwasim.transmit(
             signal, scene, out, noise=noise, on_progress=on_progress, **settings, **options
@@ -184,26 +210,29 @@ def channel(
     SCENE is as for `transmit`. A picture shows the first hydrophone.
     """
     from uwasim.channel.choosing import choose_channel
-    from uwasim.formats.outputs import new_files, require_free
 
     exporting = out is not None and out.suffix.lower() == ".mat"
     if out:
-        if not exporting and out.suffix.lower() not in (".png", ".pdf", ".svg"):
+        if not exporting and out.suffix.lower() not in PICTURES:
             raise ValueError(f"{out} must end in .png, .pdf, .svg or .mat")
         require_free(out, overwrite=overwrite)
     sounding = _taken(options, "duration_s", "sample_rate_hz")
-    response = choose_channel(scene, **_sea_settings(options), **options)
+    response = choose_channel(scene, **_sea_settings(scene, options), **options)
+    is_simulated = isinstance(response, uwasim.Channel)
     if isinstance(response, uwasim.Channel):
-        usual = {"duration_s": 20, "sample_rate_hz": (response.frequency_hz or 0) / 2}
-        response = uwasim.sound_channel(response, **usual | sounding, taper=not exporting)
-    elif sounding or options["frequency_hz"] is not None:
-        raise ValueError("a measured channel has its own duration, frequency and rate")
+        usual: dict[str, Any] = {
+            "duration_s": 20,
+            "sample_rate_hz": (response.frequency_hz or 0) / 2,
+        }
+        response = uwasim.sound_channel(response, **usual | sounding)
+    else:
+        own = "duration_s", "frequency_hz", "sample_rate_hz", "seed"
+        refuse("has no effect on a measured channel, which has its own", *own)
     table = response.statistics().drop_dims("lag")
     if out and exporting:
         uwasim.write_channel(out, response, overwrite=overwrite)
     elif out:
-        with new_files(out, overwrite=overwrite) as (draft,):
-            uwasim.plot_channel(response).savefig(draft, dpi=110)
+        save_figure(out, uwasim.plot_channel(response, taper=is_simulated), overwrite=overwrite)
     rows = [
         [
             index,

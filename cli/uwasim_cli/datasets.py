@@ -36,7 +36,7 @@ from uwasim_cli.output import PATH, given, print_table, progress, resumable, tab
 @click.option(
     "--noise",
     metavar="KIND_OR_PATH",
-    help="white, impulsive, ocean, rain, shrimp, ship, none, or WAV or FLAC recordings.",
+    help="white, impulsive, ocean, rain, shrimp, ship, clutter, none, or WAV or FLAC recordings.",
 )
 @click.option("--profile", metavar="CAST", help="A CTD cast, which also bounds the water's depth.")
 @click.option(

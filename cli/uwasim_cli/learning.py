@@ -1,6 +1,7 @@
 """Commands that train, score and apply models."""
 
 import json
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,7 @@ def detector(**options: Any) -> None:
 @click.option(
     "--encoder",
     metavar="NAME",
-    help="blind (the default), resnet50 (the paper's), iq-resnet, "
+    help="blind (the default), survey, resnet50 (the paper's), iq-resnet, "
     "constellation-resnet50, alexnet, vgg or senet.",
 )
 @click.option(
@@ -108,6 +109,7 @@ def modulation(**options: Any) -> None:
     "or classical.",
 )
 @click.option("--pretrained", type=PATH, metavar="RUN", help="Reuse this run's pretraining.")
+@click.option("--temperature", type=float, help="Of MoCo's loss.  [default: 0.07]")
 @click.option("--steps", type=int, help="The most that pretraining and fine-tuning each take.")
 @_training_options
 def emitter(**options: Any) -> None:
@@ -122,6 +124,9 @@ def emitter(**options: Any) -> None:
     "--out", type=PATH, help="The page; its JSON goes beside it.  [default: RUN-on-STORE.html]"
 )
 @click.option("--split", default="test", show_default=True, help="Or train, validation or all.")
+@click.option(
+    "--keep-seen", is_flag=True, help="Also score frames that share a source with training."
+)
 @device_option
 @click.option("--overwrite", is_flag=True, help="Replace the report that is there.")
 @table_options
@@ -130,14 +135,18 @@ def evaluate(
     store: str,
     out: Path | None,
     split: str,
+    keep_seen: bool,
     device: str | None,
     overwrite: bool,
     form: str | None,
 ) -> None:
-    """Score a run, and write a report as HTML and JSON."""
+    """Score a run, and write a report as HTML and JSON.
+
+    Frames that share a source with those that it trained on are left out, and counted.
+    """
     with progress() as on_progress:
         report = uwasim_ssl.evaluate(
-            run, store, split=split, device=device, on_progress=on_progress
+            run, store, split=split, keep_seen=keep_seen, device=device, on_progress=on_progress
         )
     out = out or Path(f"{run.resolve().stem}-on-{stem_of(store)}.html")
     page, numbers = uwasim_ssl.write_report(report, out, overwrite=overwrite)
@@ -169,13 +178,14 @@ def evaluate(
 @device_option
 @table_options
 def predict(run: Path, frames: str, form: str | None, **options: Any) -> None:
-    """Label each frame of a store, or of a complex .npy array (example, sample)."""
+    """Label each frame of a store, or of a complex array (example, sample) in a file."""
+    model = uwasim_ssl.load_run(run, device=options["device"])
     with progress() as on_progress:
-        label, probability = uwasim_ssl.predict(run, frames, on_progress=on_progress, **options)
+        label, probability = uwasim_ssl.predict(model, frames, on_progress=on_progress, **options)
     rows = [
         (
             example,
-            int(name) if name.isdecimal() else name,
+            int(name) if model.task == "emitter" and re.fullmatch("0|[1-9][0-9]*", name) else name,
             round(chance, 6) if chance >= 0 else None,
         )
         for example, (name, chance) in enumerate(
@@ -188,9 +198,7 @@ def predict(run: Path, frames: str, form: str | None, **options: Any) -> None:
 @click.command()
 @click.argument("run", type=PATH)
 @click.argument("frames", metavar="INPUT")
-@click.option(
-    "--out", type=PATH, help="For an array (example, feature).  [default: RUN-on-INPUT.npy]"
-)
+@click.option("--out", type=PATH, help="A .npy, .mat or .h5 file.  [default: RUN-on-INPUT.npy]")
 @device_option
 @click.option("--overwrite", is_flag=True, help="Replace the file that is there.")
 @table_options
@@ -198,15 +206,13 @@ def embed(
     run: Path, frames: str, out: Path | None, device: str | None, overwrite: bool, form: str | None
 ) -> None:
     """Embed frames with an emitter run, and print how far each is from the known emitters."""
-    import numpy as np
-
+    from uwasim.formats.array_files import write_arrays
     from uwasim.formats.outputs import new_files
 
     out = out or Path(f"{run.resolve().stem}-on-{stem_of(frames)}.npy")
     with new_files(out, overwrite=overwrite) as (draft,), progress() as on_progress:
         embedding, novelty = uwasim_ssl.embed(run, frames, device=device, on_progress=on_progress)
-        with draft.open("wb") as file:
-            np.save(file, embedding)
+        write_arrays(draft, {"embedding": embedding, "novelty": novelty})
     click.echo(f"Wrote {out}.", err=True)
     rows = list(enumerate(novelty.astype(float).round(4).tolist()))
     print_table(["example", "novelty"], rows, form)

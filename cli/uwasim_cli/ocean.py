@@ -10,7 +10,7 @@ import click
 
 import uwasim
 from uwasim.formats.outputs import PICTURES
-from uwasim_cli.output import PATH, Command, print_table, table_options
+from uwasim_cli.output import PATH, Command, print_table, refuse, table_options
 
 _TEXT_FORMATS = {"delay_s": ".7f", "amplitude": ".4e", "phase_deg": ".1f", "tl_db": ".2f"}
 
@@ -65,6 +65,8 @@ def _only_writes_scene(scene: "uwasim.Scene", run: str, out: Path | None, overwr
         return False
     require_output(out, "rays" if run == "eigenrays" else run, overwrite=overwrite)
     if out.suffix.lower() == ".env":
+        traced = "dynamic_range", "receiver", "tolerance", "form"
+        refuse("has no effect on a .env file, which holds the scene and no result", *traced)
         uwasim.write_env(out, scene, run=run, overwrite=overwrite)
         _wrote(out)
     return out.suffix.lower() == ".env"
@@ -125,7 +127,7 @@ def arrivals(
     """Print every path from the source to each receiver.
 
     SCENE is a built-in name, a TOML file or a Bellhop .env file. --out takes .png, .svg, .pdf,
-    .csv, .npz, or Bellhop's .arr or .env.
+    .csv, .npz, .mat, .h5, or Bellhop's .arr or .env.
     """
     from uwasim.scenes.saving import arrival_columns
 
@@ -164,14 +166,18 @@ def rays(
     """Draw a fan of rays beside the sound-speed profile.
 
     SCENE is a built-in name, a TOML file or a Bellhop .env file. --out takes .png (by default
-    SCENE-rays.png), .svg, .pdf, .csv, .npz, or Bellhop's .ray or .env.
+    SCENE-rays.png), .svg, .pdf, .csv, .npz, .mat, .h5, or Bellhop's .ray or .env.
     """
+    from uwasim.scenes.fans import fan_deg
     from uwasim.scenes.saving import ray_columns
 
     if eigenrays and (angles is not None or count is not None):
         raise ValueError("--eigenrays finds its own angles; leave out --angles and --count")
     loaded = _load(scene, frequency, cast)
-    if angles is not None:
+    if not eigenrays:
+        refuse("chooses among eigenrays, so it needs --eigenrays", "dynamic_range")
+    if angles is not None or count is not None:
+        angles = fan_deg(loaded, launch_deg=angles, count=count)
         loaded = replace(loaded, launch_deg=angles, beam_width_deg=None)
     out = out or (None if form else _picture_name(scene, "rays"))
     if _only_writes_scene(loaded, "eigenrays" if eigenrays else "rays", out, overwrite):
@@ -179,7 +185,7 @@ def rays(
     if eigenrays:
         tracks = uwasim.trace_eigenrays(loaded, _trace(loaded, dynamic_range))
     else:
-        tracks = uwasim.trace_rays(loaded, count=count)
+        tracks = uwasim.trace_rays(loaded)
     if form:
         _print(ray_columns(tracks), form)
     if out is not None:
@@ -203,6 +209,11 @@ def rays(
 @click.option("--depths", type=_Steps(), help="In metres, in place of the scene's.")
 @click.option("--tolerance", default=0.1, metavar="DB", show_default=True, help="Of each path.")
 @click.option("--limits", type=(float, float), metavar="DB DB", help="Of a picture's colours.")
+@click.option(
+    "--float64-shd",
+    is_flag=True,
+    help="Write a .shd file as the Acoustics Toolbox reads it from 2023 on.",
+)
 def field(
     scene: str,
     frequency: float | None,
@@ -216,18 +227,24 @@ def field(
     depths: Any,
     tolerance: float,
     limits: tuple[float, float] | None,
+    float64_shd: bool,
 ) -> None:
     """Draw or save transmission loss over range and depth.
 
     SCENE is a built-in name, a TOML file or a Bellhop .env file. --out takes .png (by default
-    SCENE-field.png), .svg, .pdf, .csv, .npz, or Bellhop's .shd or .env.
+    SCENE-field.png), .svg, .pdf, .csv, .npz, .mat, .h5, or Bellhop's .shd or .env.
     """
     from uwasim.scenes.saving import field_columns
 
     loaded = _load(scene, frequency, cast)
     out = out or (None if form else _picture_name(scene, "field"))
+    suffix = out.suffix.lower() if out else ""
+    if suffix not in PICTURES:
+        refuse("is for a picture, and none is drawn", "limits")
+    if suffix != ".shd":
+        refuse("needs an --out that ends in .shd", "float64_shd")
     grid = loaded.grid or loaded.covering_grid()
-    is_drawn = out is not None and out.suffix.lower() in PICTURES and not form
+    is_drawn = suffix in PICTURES and not form
     if is_drawn and grid.range_m.size == 1:  # The receivers of an arrivals run make no picture.
         grid = loaded.covering_grid()
     grid = uwasim.Grid(
@@ -242,7 +259,7 @@ def field(
     if form:
         _print(field_columns(loss), form)
     if out is not None:
-        uwasim.save_field(out, loss, limits_db=limits, overwrite=overwrite)
+        uwasim.save_field(out, loss, limits_db=limits, float64_shd=float64_shd, overwrite=overwrite)
         _wrote(out)
 
 
@@ -257,6 +274,7 @@ def scenes(name: str | None, form: str | None) -> None:
         rows = [(key, path.read_text().partition("\n")[0][2:]) for key, path in SCENES.items()]
         print_table(["name", "summary"], rows, form)
     elif path := built_in(name):
+        refuse("is for the list of scenes; one scene is printed as TOML", "form")
         click.echo(path.read_text(), nl=False)
     else:
         raise ValueError(f"unknown scene {name!r}; choose from {', '.join(SCENES)}")

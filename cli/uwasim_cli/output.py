@@ -51,6 +51,16 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value is not None}
 
 
+def refuse(reason: str, *names: str) -> None:
+    """Refuse any of the command's options that was typed, since it would have no effect."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name in names and source == click.core.ParameterSource.COMMANDLINE:
+            flag = f"--{context.params['form']}" if option.name == "form" else option.opts[0]
+            raise ValueError(f"{flag} {reason}")
+
+
 @contextmanager
 def resumable() -> Iterator[None]:
     """Answer Ctrl-C with how to go on."""

@@ -16,7 +16,8 @@ from uwasim_cli.output import PATH, given, print_table, progress, resumable, tab
 @click.option(
     "--labels",
     metavar="SOURCE",
-    help="folder, annotations, none, or a CSV table.  [default: annotations, or else subfolders]",
+    help="folder, annotations or none; or a CSV, Raven or Audacity table, or a folder of them.  "
+    "[default: annotations, or else subfolders]",
 )
 @click.option("--label-kind", metavar="modulation|emitter", help="What those labels are.")
 @click.option("--label-column", metavar="NAME", help="The table's column that holds them.")
@@ -27,16 +28,25 @@ from uwasim_cli.output import PATH, given, print_table, progress, resumable, tab
 @click.option("--sample-rate", "sample_rate_hz", type=float, metavar="HZ", help="Of the frames.")
 @click.option("--carrier", "carrier_hz", type=float, metavar="HZ", help="The middle of their band.")
 @click.option(
-    "--input-rate", "input_rate_hz", type=float, metavar="HZ", help="Of raw and .npy files."
+    "--input-rate", "input_rate_hz", type=float, metavar="HZ", help="Of files that do not state it."
 )
 @click.option("--datatype", metavar="NAME", help="Of raw files, such as cu8, ci16_le or cf32_le.")
+@click.option(
+    "--variable", metavar="NAME", help="Which array of a .mat or HDF5 file holds the samples."
+)
+@click.option("--sample-axis", type=int, help="The axis of an array along which time runs.")
+@click.option(
+    "--tune",
+    metavar="signal|fixed",
+    help="Centre all frames on their signal, or none.  [default: on a labelled band, if need be]",
+)
 @click.option("--channels", metavar="each|first|array|iq", help="What to make of several.")
 @click.option("--split-shares", metavar="A,B,C", help="Train, validation, test.  [default: 7,1,2]")
 @click.option("--seed", type=int, help="Of the split.  [default: 0]")
 @click.option("--workers", type=int, help="Threads.  [default: one a core, up to 8]")
 @click.option("--overwrite", is_flag=True, help="Replace the store that is there.")
 def import_(paths: tuple[Path, ...], **options: Any) -> None:
-    """Cut WAV, FLAC, SigMF, raw IQ or .npy recordings into a store.
+    """Cut WAV, FLAC, SigMF, raw IQ, .npy, .mat or HDF5 recordings into a store.
 
     Without --carrier and --sample-rate, frames hold the recordings' whole band.
     """
@@ -49,15 +59,17 @@ def import_(paths: tuple[Path, ...], **options: Any) -> None:
 
 @click.command()
 @click.argument("store")
-@click.option("--out", type=PATH, help="A .npy or SigMF file, or a folder for WAVs.")
-@click.option("--format", "form", metavar="sigmf|wav|numpy", help="By default, as --out ends.")
+@click.option("--out", type=PATH, help="A .npy, .mat, .h5 or SigMF file, or a folder for WAVs.")
+@click.option(
+    "--format", "form", metavar="sigmf|wav|numpy|mat|hdf5", help="By default, as --out ends."
+)
 @click.option("--split", help="Only train, validation or test.")
 @click.option("--limit", type=int, metavar="N", help="Only the first N examples.")
 @click.option("--clean", is_flag=True, help="The frames without noise, if the store kept them.")
 @click.option("--wav-rate", "wav_rate_hz", type=int, metavar="HZ", help="[default: 48000, or more]")
 @click.option("--overwrite", is_flag=True, help="Replace the files that are there.")
 def export(store: str, out: Path | None, **options: Any) -> None:
-    """Write a store's frames and labels as SigMF, passband WAV or NumPy."""
+    """Write a store's frames and labels as SigMF, passband WAV, NumPy, MATLAB or HDF5."""
     from modsets.store.places import stem_of
 
     with progress() as on_progress:

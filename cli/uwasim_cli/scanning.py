@@ -19,7 +19,16 @@ _DIGITS = {
     "snr_db": 1,
     "probability": 3,
 }
-_COLUMNS = ("start_s", "end_s", "center_hz", "bandwidth_hz", "snr_db", "label", "probability")
+_COLUMNS = (
+    "start_s",
+    "end_s",
+    "center_hz",
+    "bandwidth_hz",
+    "snr_db",
+    "label",
+    "probability",
+    "channel",
+)
 
 
 @click.command()
@@ -28,6 +37,7 @@ _COLUMNS = ("start_s", "end_s", "center_hz", "bandwidth_hz", "snr_db", "label", 
 @click.option("--channel", type=int, help="Only this one, counted from 0.  [default: all]")
 @click.option("--sigmf", type=PATH, metavar="OUT.sigmf-meta", help="Write SigMF annotations.")
 @click.option("--audacity", type=PATH, metavar="OUT.txt", help="Write Audacity labels.")
+@click.option("--raven", type=PATH, metavar="OUT.txt", help="Write a Raven selection table.")
 @click.option("--plot", type=PATH, metavar="OUT.png", help="Draw a spectrogram with boxes.")
 @click.option("--workers", type=int, help="Threads.  [default: one a core, up to 4]")
 @click.option("--overwrite", is_flag=True, help="Replace outputs that are there.")
@@ -36,6 +46,7 @@ def scan(
     files: tuple[Path, ...],
     sigmf: Path | None,
     audacity: Path | None,
+    raven: Path | None,
     plot: Path | None,
     overwrite: bool,
     form: str | None,
@@ -48,17 +59,18 @@ def scan(
     if files[1:] or files[0].is_dir():
         if sigmf or audacity or plot:
             raise ValueError("--sigmf, --audacity and --plot are for one file at a time")
-        _scan_many(files, form, options)
+        require_free(*filter(None, [raven]), overwrite=overwrite)
+        _scan_many(files, form, raven, overwrite, options)
         return
 
     from uwasim.formats.recordings import check_output, open_recording
     from uwasim_ssl.scanning.outputs import annotates_in_place
 
     stream = open_recording(file := files[0])
-    outputs = [path.resolve() for path in (sigmf, audacity, plot) if path]
+    outputs = [path.resolve() for path in (sigmf, audacity, raven, plot) if path]
     if len(set(outputs)) < len(outputs):
         raise ValueError("each output needs a name of its own")
-    require_free(*filter(None, [audacity]), overwrite=overwrite)
+    require_free(*filter(None, [audacity, raven]), overwrite=overwrite)
     if plot:
         require_picture(plot, overwrite=overwrite)
     if sigmf and annotates_in_place(sigmf, file):
@@ -75,7 +87,11 @@ def scan(
     if sigmf:
         uwasim_ssl.write_sigmf_annotations(sigmf, found, file, overwrite=overwrite)
     if audacity:
-        uwasim_ssl.write_audacity_labels(audacity, found, overwrite=overwrite)
+        uwasim_ssl.write_audacity_labels(
+            audacity, found, with_channels=stream.channels > 1, overwrite=overwrite
+        )
+    if raven:
+        uwasim_ssl.write_raven_selections(raven, {file: found}, overwrite=overwrite)
     if plot:
         figure = uwasim_ssl.plot_scan(file, found, channel=options["channel"])
         save_figure(plot, figure, overwrite=overwrite)
@@ -83,16 +99,25 @@ def scan(
 
 def _row(one: "uwasim_ssl.Detection") -> list[Any]:
     return [
-        round(getattr(one, name), _DIGITS[name]) if name in _DIGITS else one.label
+        round(getattr(one, name), _DIGITS[name]) if name in _DIGITS else getattr(one, name)
         for name in _COLUMNS
     ]
 
 
-def _scan_many(files: tuple[Path, ...], form: str | None, options: dict[str, Any]) -> None:
+def _scan_many(
+    files: tuple[Path, ...],
+    form: str | None,
+    raven: Path | None,
+    overwrite: bool,
+    options: dict[str, Any],
+) -> None:
     with progress() as on_progress:
         results = uwasim_ssl.scan_files(files, on_progress=on_progress, **options)
     rows = [[str(path), *_row(one)] for path, found, _ in results for one in found]
     print_table(("file", *_COLUMNS), rows, form)
+    if raven:
+        whole = {path: found for path, found, fault in results if not fault}
+        uwasim_ssl.write_raven_selections(raven, whole, overwrite=overwrite)
     faults = [f"Not scanned: {result.fault}" for result in results if result.fault]
     heard = sum(bool(result.detections) for result in results)
     click.echo("\n".join([*faults, f"Signals in {heard} of {len(results)} files."]), err=True)

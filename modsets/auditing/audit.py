@@ -7,14 +7,17 @@ import numpy as np
 import xarray
 from numpy.typing import NDArray
 
-from modsets.auditing import copies, shortcuts
-from modsets.examples.splits import SPLITS
+from modsets.auditing import shortcuts
+from modsets.provenance import copies, fingerprints
+from modsets.provenance.contents import Provenance
+from modsets.provenance.dealing import SPLITS
+from modsets.provenance.pieces import overlapping
 from modsets.store.places import Place
 from modsets.store.reading import CheckedFiles, Frames, open_dataset
 from modsets.workers import default_workers, run_tasks
 from uwasim.arrays import Floats, Integers
 
-OK, WARNING, LEAK = "ok", "warning", "leak"
+OK, WARNING, LEAK, UNTESTABLE = "ok", "warning", "leak", "not testable"
 _BLOCK_BYTES = 1 << 22
 _MAX_IMBALANCE = 1.5
 # Together these tell one traced channel from another.
@@ -38,21 +41,31 @@ def audit(
 ) -> list[Finding]:
     """Look for copies, for anything that splits share, for imbalance, and for trivial predictors.
 
-    A verdict is "ok", "warning" or "leak". Every frame is read once.
+    A verdict is "ok", "warning", "leak" or "not testable". Every frame is read once.
     """
     files = CheckedFiles(store)
     dataset, frames = open_dataset(files), Frames(files)
     marks, measured = _read_all(frames, on_progress)
     split = np.select([dataset.split.values == name for name in SPLITS], range(len(SPLITS)))
     findings = [*_copies(copies.find_copies(frames, marks, split), split), *_shared(dataset, split)]
+    if "sources" in dataset:
+        findings.append(_shared_sources(Provenance(files), split))
+    if np.ptp(split) == 0:
+        reason = f"every frame is in {SPLITS[split[0]]}"
+        findings = [
+            Finding(check, UNTESTABLE, reason)
+            if check.startswith("shared")
+            else Finding(check, *rest)
+            for check, *rest in findings
+        ]
     for column in "modulation", "emitter":
         if column in dataset:
-            values = dataset[column].values
-            rows = np.flatnonzero(values != ("" if column == "modulation" else -1))
+            values = dataset.get(f"{column}_name", dataset[column]).values
+            rows = np.flatnonzero(values != ("" if values.dtype.kind == "U" else -1))
             names, labels = _numbered(values[rows])
             if len(names) > 1:
                 findings.append(_balance(column, names, labels, split[rows]))
-                findings += _shortcuts(dataset, measured, column, rows, labels)
+                findings += _shortcuts(dataset, measured, column, rows, labels, names)
     return findings
 
 
@@ -124,7 +137,8 @@ def _shared(dataset: xarray.Dataset, split: Integers) -> Iterator[Finding]:
         yield check("payloads", everyone, dataset.payload_seed.values)
     if all(name in dataset for name in _CHANNEL):
         yield check("channels", everyone, np.column_stack([dataset[name] for name in _CHANNEL]))
-    if "noise_recording" in dataset:
+    is_traced = "source_count" in dataset.attrs  # Its files are then compared by their sound.
+    if "noise_recording" in dataset and not is_traced:
         uses = [
             (row, name)
             for row, names in enumerate(dataset.noise_recording.values.tolist())
@@ -140,12 +154,29 @@ def _shared(dataset: xarray.Dataset, split: Integers) -> Iterator[Finding]:
         )
     if "waveform_file" in dataset:
         rows = np.flatnonzero(dataset.waveform_file.values != "")
-        yield check("waveform files", rows, dataset.waveform_file.values[rows])
+        files = dataset.modulation.values[rows] + "/" + dataset.waveform_file.values[rows]
+        yield check("waveform files", rows, files, WARNING if is_traced else LEAK)
     if "group" in dataset:
         yield check("groups", everyone, dataset.group.values)
         by_file = dataset.imported["group"] and "#" not in dataset.group.values[0]
         if by_file:  # They were split by something else, on purpose.
             yield check("recordings", everyone, dataset.recording.values, WARNING)
+
+
+def _shared_sources(provenance: Provenance, split: Integers) -> Finding:
+    owners, pieces = provenance.pieces(np.arange(split.size))
+    links = fingerprints.links(provenance.prints, provenance.prints)
+    for number, name in enumerate(SPLITS[:-1]):
+        later = split[owners] > number
+        shared = overlapping(pieces[later], pieces[split[owners] == number], links)
+        if (rows := np.unique(owners[later][shared])).size:
+            first = f"example {rows[0]} ({SPLITS[split[rows[0]]]})"
+            return Finding(
+                "shared sources",
+                LEAK,
+                f"{rows.size:,} frames have sound of {name}, such as {first}",
+            )
+    return Finding("shared sources", OK, "none")
 
 
 def _balance(column: str, names: list[Any], labels: Integers, split: Integers) -> Finding:
@@ -162,7 +193,12 @@ def _balance(column: str, names: list[Any], labels: Integers, split: Integers) -
 
 
 def _shortcuts(
-    dataset: xarray.Dataset, measured: Floats, column: str, rows: Integers, labels: Integers
+    dataset: xarray.Dataset,
+    measured: Floats,
+    column: str,
+    rows: Integers,
+    labels: Integers,
+    names: list[Any],
 ) -> Iterator[Finding]:
     def known(name: str, otherwise: Floats | None) -> Floats | None:
         """Prefer what a store says: a measured band differs between waveforms of one bandwidth."""
@@ -181,7 +217,19 @@ def _shortcuts(
     groups = (
         _numbered(dataset.group.values[rows])[1] if "group" in dataset else np.arange(rows.size)
     )
+    independent = shortcuts.groups_of_each_class(labels, groups)
+    reason = f"all frames of {names[independent.argmin()]} are of one recording or group"
+    # Classes with a single group cannot be held out, but the others can still be compared.
+    if np.count_nonzero(independent > 1) > 1 and independent.min() < 2:
+        yield Finding(f"{column} from trivial features", UNTESTABLE, reason)
+        kept = independent[labels] > 1
+        single = {name: values[kept] for name, values in single.items()}
+        labels, groups = np.unique(labels[kept], return_inverse=True)[1], groups[kept]
+        independent = independent[independent > 1]
     for name, values in (single | {"all of those": np.hstack(list(single.values()))}).items():
+        if independent.min() < 2:
+            yield Finding(f"{column} from {name}", UNTESTABLE, reason)
+            continue
         score = shortcuts.score(values, labels, groups)
         detail = f"{score.accuracy:.1%} right, where chance is {score.chance:.1%}"
         verdict = LEAK if score.beats_chance(standard_errors=4) else OK

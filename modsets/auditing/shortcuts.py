@@ -39,6 +39,11 @@ def measure(frames: Samples) -> Floats:
     return np.column_stack([np.log10(spectrum.mean(axis=1) + 1e-30).round(1) * 10, center, width])
 
 
+def groups_of_each_class(labels: Integers, groups: Integers) -> Integers:
+    classes = int(labels.max()) + 1
+    return np.bincount(np.unique(groups * classes + labels) % classes)
+
+
 def score(features: Floats, labels: Integers, groups: Integers) -> Score:
     """Cross-validate a naive Bayes classifier on histograms of (example, feature).
 
@@ -52,7 +57,11 @@ def score(features: Floats, labels: Integers, groups: Integers) -> Score:
         for side in ("left", "right")  # Both, so that a value which many share has its own cell.
     ]
     cells = [left + right for left, right in zip(cells[::2], cells[1::2], strict=True)]
-    fold = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
+    # Groups are dealt a class at a time, so that no class has all of its groups in one fold.
+    class_of = np.zeros(groups.max() + 1, np.int64)
+    class_of[groups] = labels
+    order = np.lexsort([np.random.default_rng(0).random(class_of.size), class_of])
+    fold = np.argsort(order)[groups] % _FOLDS
     right = np.empty(labels.size, bool)
     for held in (fold == index for index in range(_FOLDS)):
         evidence = np.zeros((np.count_nonzero(held), classes))
@@ -64,6 +73,6 @@ def score(features: Floats, labels: Integers, groups: Integers) -> Score:
             evidence += np.log(table / table.sum(axis=0))[cell[held]]
         right[held] = evidence.argmax(axis=1) == labels[held]
     sizes, chance = np.bincount(labels), 1 / classes
-    independent = np.bincount(np.unique(groups * classes + labels) % classes)
+    independent = groups_of_each_class(labels, groups)
     error = np.sqrt(np.sum(chance * (1 - chance) / independent)) / classes
     return Score(float(np.mean(np.bincount(labels, right) / sizes)), chance, float(error))

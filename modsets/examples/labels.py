@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modsets.examples.source import Source
-from modsets.examples.splits import SPLITS, split_of
+from modsets.examples.splits import split_of
+from modsets.provenance.dealing import SPLITS
 from modsets.recipes.emitters import UNLABELLED
 from modsets.recipes.recipe import Recipe
 from modsets.recipes.values import NOISE_CLASS, NOISE_KINDS, OCEAN_NOISES
@@ -117,6 +118,7 @@ UNITS = {
     "ship_closest_m": "m",
     "ship_closest_s": "s",
     "noise_recording": None,
+    "sources": None,
     # Of imported recordings.
     "recording": None,
     "group": None,

@@ -1,5 +1,6 @@
 """Each example's noise, and its level."""
 
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -7,7 +8,6 @@ from numpy.typing import NDArray
 
 from modsets.examples.labels import Labels
 from modsets.examples.source import Source
-from modsets.examples.splits import SPLITS
 from modsets.recipes.values import NOISE_CLASS, OCEAN_NOISES
 from uwasim.arrays import Floats, Samples
 from uwasim.noise import synthetic
@@ -23,6 +23,7 @@ class Noises:
     def __init__(self, source: Source, start: int, labels: Labels) -> None:
         self._source, self._start, self._labels = source, start, labels
         self._recordings = [""] * labels["split"].size
+        self.sources = self._recordings.copy()
 
     def labels(self) -> Labels:
         return {"noise_recording": np.array(self._recordings)} if self._source.recorded else {}
@@ -95,11 +96,14 @@ class Noises:
         return stacked(parts)
 
     def _recorded(self, row: int) -> Samples:
-        recipe = self._source.recipe
-        pool = self._source.recorded[SPLITS.index(self._labels["split"][row])]
+        recipe, files = self._source.recipe, self._source.recorded
+        assert files
+        pool = files.pools[self._labels["split"][row]]
         rng = self._source.streams.at("recorded", self._start + row, _OWN_STREAM)
-        draws = [pool.draw(rng, recipe.samples) for _ in range(recipe.hydrophones)]
-        self._recordings[row] = ";".join(name for _, names in draws for name in names)
+        draws = [pool.draw_clips(rng, recipe.samples) for _ in range(recipe.hydrophones)]
+        names = (dict.fromkeys(clip.recording for clip in clips) for _, clips in draws)
+        self._recordings[row] = ";".join(name for own in names for name in own)
+        self.sources[row] = files.sources([clip for _, clips in draws for clip in clips])
         return np.stack([frame for frame, _ in draws])
 
     def _clutter(self, row: int) -> Samples:
@@ -136,14 +140,17 @@ class Noises:
 
         names = {"rain": ["rain_mm_per_h"], "shrimp": ["shrimp_db", "snaps_per_s"]}.get(kind, [])
         ship = Ship(**drawn("ship_closest_m", "ship_closest_s")) if kind == "ship" else None
-        noise = OceanNoise(**drawn("wind_mps", "shipping", *names), ship=ship).draw(
+        draw = partial(
+            OceanNoise(**drawn("wind_mps", "shipping", *names), ship=ship).draw,
             self._source.streams.at("ocean", self._start + row, _OWN_STREAM),
             recipe.samples,
             sample_rate_hz=recipe.sample_rate_hz,
             carrier_hz=recipe.carrier_hz,
-            array_m=np.outer(np.arange(recipe.hydrophones), [0, recipe.hydrophone_spacing_m]),
         )
-        return noise.reshape(-1, recipe.samples)
+        if "receiver_depth_m" not in self._labels:  # Nothing says where the hydrophones are.
+            return np.stack([draw() for _ in range(recipe.hydrophones)])
+        below_m = recipe.hydrophone_spacing_m * np.arange(recipe.hydrophones)
+        return draw(array_m=np.outer(self._labels["receiver_depth_m"][row] + below_m, [0, 1]))
 
 
 def stacked(parts: list[Samples]) -> Samples:

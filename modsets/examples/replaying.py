@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from modsets.examples.ingredients import Ingredients
 from modsets.examples.labels import Labels
-from modsets.examples.splits import SPLITS
+from modsets.provenance.dealing import SPLITS
 from modsets.recipes.recipe import Recipe
 from uwasim.arrays import Floats, Integers, Samples
 from uwasim.channel.replay import replay
@@ -57,6 +58,22 @@ class MeasuredChannel:
         self.room_s = shares * (spare_s if math.isfinite(spare_s) else 0)
         lengths_s = self.room_s + used_s * (shares > 0)
         self.first_s = lengths_s.cumsum() - lengths_s
+        taps = response.taps.reshape(response.hydrophones, -1)
+        as_stream = Stream(
+            sample_rate_hz=response.time_rate_hz * response.taps.shape[2],
+            carrier_hz=0,
+            channels=len(taps),
+            samples=taps.shape[1],
+            fetch=lambda start, count: taps[:, start : start + count],
+        )
+        self.ingredients = Ingredients({"": as_stream})
+        self._pieces = {
+            split: self.ingredients.piece("", first_s, first_s + length_s)
+            for split, first_s, length_s in zip(SPLITS, self.first_s, lengths_s, strict=True)
+        }
+
+    def sources(self, labels: Labels) -> list[str]:
+        return [self._pieces[split] for split in labels["split"].tolist()]
 
 
 @lru_cache(maxsize=64)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from modsets.examples.splits import split_noise
 from modsets.examples.streams import Streams
 from modsets.recipes.files import load_recipe
 from modsets.recipes.recipe import Recipe
@@ -19,7 +18,6 @@ from modsets.recipes.values import (
     PROFILE_KINDS,
 )
 from uwasim.formats.cast import read_cast
-from uwasim.noise.recorded import RecordedNoise
 from uwasim.waveforms.modulation import FAMILIES
 
 if TYPE_CHECKING:
@@ -88,15 +86,23 @@ class Source:
             self.families |= self.own.families
             self.notes += self.own.notes
 
-        self.recorded: dict[int, RecordedNoise] = {}
+        self.recorded = None
         if recipe.noise_path is not None:
-            noise = RecordedNoise.read(
-                recipe.noise_path,
-                sample_rate_hz=recipe.sample_rate_hz,
-                carrier_hz=recipe.carrier_hz,
-            )
-            self.recorded, notes = split_noise(noise, recipe)
-            self.notes += notes
+            from modsets.examples.noise_files import NoiseFiles
+
+            self.recorded = NoiseFiles(Path(recipe.noise_path), recipe)
+            self.notes += self.recorded.notes
+        owners = self.measured, self.recorded
+        self.ingredients = [owner.ingredients for owner in owners if owner]
+        self.ingredients += self.own.ingredients if self.own else []
+
+    def files(self) -> dict[str, bytes]:
+        """Return what a store keeps beside its arrays."""
+        if not self.ingredients:
+            return {}
+        from modsets.provenance.fingerprints import FILE, joined
+
+        return {FILE: joined(one.prints for one in self.ingredients).to_bytes()}
 
     @property
     def examples(self) -> int:
@@ -126,8 +132,10 @@ class Source:
             attributes["waveforms_sha256"] = self.own.digests
         if self.recorded:
             digest = hashlib.sha256()
-            for pool in self.recorded.values():
+            for pool in self.recorded.pools.values():
                 for clip in pool.clips:
                     digest.update(clip.recording.encode() + clip.samples.tobytes())
             attributes["noise_sha256"] = digest.hexdigest()
+        if self.ingredients:
+            attributes["source_count"] = sum(len(one.prints.recordings) for one in self.ingredients)
         return attributes

@@ -44,7 +44,14 @@ class Batch:
     def labels(self) -> Labels:
         """Return the label columns. They are whole once every frame has been made."""
         own = self._source.own.families if self._source.own else ()
-        return without_unsent_signals(self._labels, own) | self._noises.labels()
+        labels = without_unsent_signals(self._labels, own) | self._noises.labels()
+        if not self._source.ingredients:
+            return labels
+        from modsets.provenance.pieces import listed
+
+        files = [one.sources(labels) for one in (self._source.own, self._source.measured) if one]
+        sources = zip(self._noises.sources, *files, strict=True)
+        return labels | {"sources": np.array([listed(row) for row in sources])}
 
     def frames(self, first: int, stop: int, *, keep_clean: bool) -> list[Samples]:
         """Return some rows of the batch as `iq`, and then as `iq_clean` if that is kept."""

@@ -2,12 +2,19 @@
 
 from dataclasses import dataclass
 
-from modsets.importing.label_table import column_name
+from modsets.annotations.annotation import plain_name
+from modsets.annotations.headers import meaning_of
 from uwasim.arrays import require_between, require_positive
 
 CHANNEL_MODES = ("each", "first", "array", "iq")
+TUNINGS = ("signal", "fixed")
 LABEL_KINDS = ("modulation", "emitter")
 MAX_SAMPLES = 2**20
+
+
+def _column(written: str) -> str:
+    meant = meaning_of(written).name
+    return meant if meant in ("file", "label") else plain_name(written)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -17,8 +24,8 @@ class Options:
     Parameters
     ----------
     labels
-        "folder", "annotations" (of SigMF), "none", or the path of a table. "auto" takes a file's
-        annotations if it has any, and otherwise the name of the subfolder that it lies in.
+        "folder", "annotations" (of SigMF), "none", or the path of a table or of a folder of them.
+        "auto" takes a file's own annotations if it has any, and otherwise its subfolder's name.
     label_kind, label_column
         Whether those labels are modulations or emitters, and a table's column that holds them.
     group
@@ -30,6 +37,11 @@ class Options:
         Of the frames.
     input_rate_hz, datatype
         Of files that do not state them. Datatypes have SigMF's names.
+    variable, sample_axis
+        Which array of a MATLAB or HDF5 file holds the samples, and along which axis time runs.
+    tune
+        Centre all frames on their "signal", or keep them "fixed" on the carrier. By default they
+        move only to a labelled band, and a labelled signal that lies outside them is refused.
     channels
         Make examples of "each" channel or only the "first"; keep them as an "array"; or take two as
         "iq".
@@ -45,19 +57,26 @@ class Options:
     carrier_hz: float | None = None
     input_rate_hz: float | None = None
     datatype: str | None = None
+    variable: str | None = None
+    sample_axis: int | None = None
+    tune: str | None = None
     channels: str | None = None
     split_shares: tuple[float, ...] = (7.0, 1.0, 2.0)
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, choices in ("label_kind", LABEL_KINDS), ("channels", CHANNEL_MODES):
+        for name, choices in (
+            ("label_kind", LABEL_KINDS),
+            ("channels", CHANNEL_MODES),
+            ("tune", TUNINGS),
+        ):
             if (given := getattr(self, name)) is not None:
                 if given.lower() not in choices:
                     raise ValueError(f"{name} must be one of {', '.join(choices)}, got {given!r}")
                 object.__setattr__(self, name, given.lower())
         for name in "label_column", "group":
             if given := getattr(self, name):
-                object.__setattr__(self, name, column_name(given))
+                object.__setattr__(self, name, _column(given))
         for name in "hop", "sample_rate_hz", "input_rate_hz":
             if (given := getattr(self, name)) is not None:
                 require_positive(**{name: given})

@@ -2,36 +2,20 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from modsets.importing.label_table import Row, is_exported
 from modsets.importing.options import MAX_SAMPLES, Options
-from modsets.importing.recordings import File, as_complex, open_file
-from modsets.importing.segments import (
-    LABEL_SOURCES,
-    Segment,
-    annotation_rows,
-    rows_by_file,
-    segments_of,
-)
-from modsets.importing.survey import Survey, survey
+from modsets.importing.reading import Recording, Segment
+from modsets.importing.rivals import Rival, find_rivals
+from modsets.importing.tuning import Band, Tuner
 from uwasim.arrays import Integers
-from uwasim.streaming.stream import Stream
 
 _USUAL_SAMPLES = 4096
 _MAX_WHOLE_SEGMENT = 2**16
-
-
-@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
-class Recording:
-    file: File
-    stream: Stream
-    survey: Survey
-    segments: list[Segment]
-    has_rows: bool
+_GRAZED = 0.05  # Of a frame. Labels that follow each other overlap by this much.
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
@@ -43,6 +27,8 @@ class Cut:
     channel: int | None
     carrier_hz: float  # The frequency in the recording that its frames are centred on.
     starts: Integers  # Counted at the store's rate.
+    band_hz: Band | None  # Of its signal.
+    passed_hz: Band | None  # What is kept of the band, if signals of other labels lie beside it.
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -53,45 +39,11 @@ class Form:
     hydrophones: int
 
 
-def read_recordings(files: list[File], options: Options, notes: list[str]) -> list[Recording]:
-    source = options.labels.lower()
-    table = None if source in LABEL_SOURCES else rows_by_file(Path(options.labels), files)
-    recordings = []
-    for file in files:
-        rows = (table or {}).get(file, [])
-        stated_hz = rows[0].get("input_rate_hz", rows[0].get("sample_rate_hz")) if rows else None
-        opened = open_file(
-            file.path, sample_rate_hz=options.input_rate_hz or stated_hz, datatype=options.datatype
-        )
-        if options.channels == "iq":
-            opened = opened._replace(stream=as_complex(opened.stream, file.path))
-        if source in ("auto", "annotations"):
-            rows = annotation_rows(file, opened)
-        whole: Row = {"line": str(file.path)}
-        if source == "folder" or (source == "auto" and file.folder):
-            whole["label"] = file.folder or file.path.absolute().parent.name
-        recordings.append(
-            Recording(
-                file=file,
-                stream=opened.stream,
-                survey=survey(opened.stream),
-                segments=segments_of(rows or [whole], opened),
-                has_rows=opened.row_samples is not None,
-            )
-        )
-    if table and len(table) < len(files):
-        missing = [file.name for file in files if file not in table]
-        notes.append(
-            f"The table leaves {len(missing)} recordings unlabelled, such as {missing[0]}."
-        )
-    return recordings
-
-
 def choose_form(recordings: list[Recording], options: Options) -> Form:
     """Fill in what was not asked for: from a table, or so as to keep the whole band."""
     streams = [recording.stream for recording in recordings]
-    stated = recordings[0].segments[0].row
-    is_ours = is_exported(stated)
+    first = recordings[0].segments[0].annotation
+    stated, is_ours, has_rows = first.columns, first.is_exported, bool(recordings[0].row_samples)
     whole_hz = min(high - low for low, high in (stream.limits_hz for stream in streams))
     rate_hz = float(
         options.sample_rate_hz or (is_ours and stated.get("sample_rate_hz")) or round(whole_hz, 6)
@@ -107,14 +59,14 @@ def choose_form(recordings: list[Recording], options: Options) -> Form:
         for recording in recordings
         for segment in recording.segments
     }
-    limit = MAX_SAMPLES if is_ours or recordings[0].has_rows else _MAX_WHOLE_SEGMENT
+    limit = MAX_SAMPLES if is_ours or has_rows else _MAX_WHOLE_SEGMENT
     are_frames = len(lengths) == 1 and 16 <= min(lengths) <= limit
     are_frames &= (
         sum(len(recording.segments) for recording in recordings) > 1 or limit == MAX_SAMPLES
     )
 
     hydrophones = 1
-    is_array = stated.get("hydrophones", 1) > 1 or recordings[0].has_rows
+    is_array = stated.get("hydrophones", 1) > 1 or has_rows
     if options.channels == "array" or (options.channels is None and is_array):
         hydrophones = streams[0].channels
         for recording in recordings:
@@ -132,39 +84,27 @@ def choose_form(recordings: list[Recording], options: Options) -> Form:
 
 
 def plan_cuts(
-    recordings: list[Recording], form: Form, options: Options, notes: list[str]
+    recordings: list[Recording],
+    originals: dict[int, tuple[int, float]],
+    form: Form,
+    options: Options,
+    notes: list[str],
 ) -> list[Cut]:
-    cuts: list[Cut] = []
-    left_out: Counter[str] = Counter()
-    for recording in recordings:
-        stream = recording.stream
-        ratio = form.sample_rate_hz / stream.sample_rate_hz
-        channels = range(1 if options.channels == "first" else stream.channels)
-        for segment in recording.segments:
-            first = round(segment.start * ratio)
-            stop = first + round((segment.stop - segment.start) * ratio)
-            starts = np.arange(first, stop - form.samples + 1, options.hop or form.samples)
-            left_out["stretches shorter than a frame"] += not starts.size
-            spans = np.ceil(starts / ratio), np.floor((starts + form.samples) / ratio)
-            silent = np.array([recording.survey.is_silent(channel, *spans) for channel in channels])
-            cut = Cut(
-                recording=recording,
-                segment=segment,
-                channel=None,
-                carrier_hz=_center_hz(recording, segment.row, form, options),
-                starts=starts[~silent.all(axis=0)],
-            )
-            own = (
-                [cut]
-                if form.hydrophones > 1
-                else [
-                    replace(cut, channel=channel, starts=starts[~silent[channel]])
-                    for channel in channels
-                ]
-            )
-            left_out["silent frames"] += sum(starts.size - cut.starts.size for cut in own)
-            cuts += [cut for cut in own if cut.starts.size]
-    notes += [f"Left out {count:,} {what}." for what, count in left_out.items() if count]
+    planner, rivals = _Planner(form, options), find_rivals(recordings, originals)
+    cuts = [
+        cut
+        for recording in recordings
+        for segment in recording.segments
+        for cut in planner.cuts(recording, segment, rivals.get(id(segment), []))
+    ]
+    counts = planner.left_out | {
+        f"frames that have two labels, as {planner.clash} give": planner.clashing
+    }
+    notes += [f"Left out {count:,} {what}." for what, count in dict(counts).items() if count]
+    if moved := sum(cut.passed_hz is not None for cut in cuts):
+        notes.append(f"Filtered the signals of other labels out of {moved:,} stretches.")
+    if not cuts and planner.clashing:
+        raise ValueError(f"every frame would have two labels, as {planner.clash} give")
     if not cuts:
         raise ValueError(
             f"no recording has sound for a whole frame of {form.samples} samples "
@@ -173,25 +113,87 @@ def plan_cuts(
     return cuts
 
 
-def _center_hz(recording: Recording, row: Row, form: Form, options: Options) -> float:
-    """Return where a segment's frames are centred, counted from zero if it is untuned."""
-    stream = recording.stream
-    center_hz = form.carrier_hz
-    if stream.carrier_hz == 0 or (stream.carrier_hz and options.carrier_hz is None):
-        center_hz = stream.carrier_hz
-    if stream.carrier_hz != 0:
-        center_hz = float(row.get("carrier_hz", center_hz))
-    # An annotation's signal must be in its frames, or they would carry its label falsely.
-    edges_hz = [float(row[key]) for key in ("freq_lower_edge", "freq_upper_edge") if key in row]
-    if len(edges_hz) == 2 and not is_exported(row):
-        if stream.carrier_hz and max(map(abs, edges_hz)) < stream.limits_hz[0]:
-            edges_hz = [stream.carrier_hz + edge_hz for edge_hz in edges_hz]  # Given as offsets.
-        if max(abs(edge_hz - center_hz) for edge_hz in edges_hz) > form.sample_rate_hz / 2:
-            center_hz = sum(edges_hz) / 2
-    low_hz, high_hz = stream.limits_hz
-    if not (math.isfinite(center_hz) and low_hz < center_hz < high_hz):
-        raise ValueError(
-            f"{recording.file.path} holds {low_hz:.9g} to {high_hz:.9g} Hz, so it has nothing at "
-            f"a carrier of {center_hz:.9g} Hz"
+class _Planner:
+    def __init__(self, form: Form, options: Options) -> None:
+        self._form, self._options = form, options
+        self.left_out: dict[str, int] = Counter()
+        self.clashing, self.clash = 0, ""
+        self._taken: set[tuple[object, ...]] = set()
+
+    def cuts(self, recording: Recording, segment: Segment, rivals: list[Rival]) -> Iterator[Cut]:
+        form, options = self._form, self._options
+        ratio = form.sample_rate_hz / recording.stream.sample_rate_hz
+        first = round(segment.start * ratio)
+        stop = first + round((segment.stop - segment.start) * ratio)
+        starts = np.arange(first, stop - form.samples + 1, options.hop or form.samples)
+        self.left_out["stretches shorter than a frame"] += not starts.size
+        if not starts.size:
+            return
+        tuner, named = Tuner(recording, segment, form.sample_rate_hz), segment.annotation.channel
+        if form.hydrophones == 1 and named is not None:
+            rivals = [rival for rival in rivals if rival.channel in (None, named)]
+        rivals_hz = [rival.apart_hz for rival in rivals if rival.apart_hz]
+        center_hz = tuner.center_hz(form.carrier_hz, options, rivals_hz)
+        spans = np.ceil(starts / ratio), np.floor((starts + form.samples) / ratio)
+        for channel in self._channels(recording, named, tuner, center_hz):
+            key = id(recording), *segment[:2], *segment[3:], channel, center_hz
+            self.left_out["stretches that are labelled twice alike"] += key in self._taken
+            if key in self._taken:
+                continue
+            self._taken.add(key)
+            heard = range(recording.stream.channels) if channel is None else [channel]
+            is_silent = np.all([recording.survey.is_silent(one, *spans) for one in heard], axis=0)
+            self.left_out["silent frames"] += int(is_silent.sum())
+            own = [rival for rival in rivals if channel is None or rival.channel in (None, channel)]
+            if (kept := self._unrivalled(starts[~is_silent], segment, own)).size:
+                yield Cut(
+                    recording=recording,
+                    segment=segment,
+                    channel=channel,
+                    carrier_hz=center_hz,
+                    starts=kept,
+                    band_hz=tuner.band_hz,
+                    passed_hz=self._passed_hz(tuner.band_hz, center_hz, own),
+                )
+
+    def _channels(
+        self, recording: Recording, named: int | None, tuner: Tuner, center_hz: float
+    ) -> list[int | None]:
+        mode, count = self._options.channels, recording.stream.channels
+        if self._form.hydrophones > 1:
+            return [None]
+        if mode == "first":
+            self.left_out["stretches on other channels than the first"] += bool(named)
+            return [] if named else [0]
+        if named is not None or count == 1:
+            return [named or 0]
+        heard = range(count) if mode == "each" else tuner.channels(center_hz)
+        self.left_out["channels that lack their label's signal; --channels each keeps them"] += (
+            count - len(heard)
         )
-    return center_hz
+        return list(heard)
+
+    def _unrivalled(self, starts: Integers, segment: Segment, rivals: list[Rival]) -> Integers:
+        rate_hz, samples = self._form.sample_rate_hz, self._form.samples
+        for rival in (rival for rival in rivals if rival.apart_hz is None):
+            begin, end = rival.start_s * rate_hz, rival.stop_s * rate_hz
+            shared = np.minimum(starts + samples, end) - np.maximum(starts, begin)
+            if (clashes := shared > min(_GRAZED * samples, (end - begin) / 2)).any():
+                self.clashing += int(clashes.sum())
+                self.clash = self.clash or f"{segment.annotation.where} and {rival.where}"
+                starts = starts[~clashes]
+        return starts
+
+    def _passed_hz(
+        self, band_hz: Band | None, center_hz: float, rivals: list[Rival]
+    ) -> Band | None:
+        """Return the band up to halfway to the nearest rival in the frames, on each side."""
+        if band_hz is None:
+            return None
+        low_hz, high_hz, half_hz = -math.inf, math.inf, self._form.sample_rate_hz / 2
+        for its_low, its_high in filter(None, (rival.apart_hz for rival in rivals)):
+            if its_low + its_high > sum(band_hz) and its_low < center_hz + half_hz:
+                high_hz = min(high_hz, (band_hz[1] + its_low) / 2)
+            elif its_low + its_high < sum(band_hz) and its_high > center_hz - half_hz:
+                low_hz = max(low_hz, (band_hz[0] + its_high) / 2)
+        return None if high_hz == -low_hz == math.inf else (low_hz, high_hz)

@@ -1,21 +1,27 @@
 """Finds recordings of every kind, and opens each as a stream."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from modsets.annotations import sigmf
+from modsets.annotations.annotation import Annotation
+from modsets.annotations.arrays import read_annotations
+from modsets.importing.options import Options
 from uwasim.arrays import require_between
-from uwasim.formats import sigmf_files
+from uwasim.formats import array_files, sigmf_files
 from uwasim.formats.audio import files_under
-from uwasim.formats.recordings import checked, open_recording
+from uwasim.formats.recordings import checked, open_recording, require_rate
+from uwasim.formats.sample_arrays import open_samples
 from uwasim.streaming.stream import Block, Stream
 
-_AUDIO = (".wav", ".flac", ".aif", ".aiff", ".ogg", ".mp3", ".w64", ".rf64")
-_ARRAY = ".npy"
+LOSSY = (".ogg", ".mp3", ".opus")
+_AUDIO = (".wav", ".flac", ".aif", ".aiff", ".w64", ".rf64", *LOSSY)
 # Headerless files, with the SigMF datatype that the suffix stands for, if any.
 _RAW = {
     ".cf32": "cf32_le",
@@ -25,117 +31,120 @@ _RAW = {
     ".sc16": "ci16_le",
     ".cs8": "ci8",
     ".cu8": "cu8",
-} | dict.fromkeys([".bin", ".iq", ".raw", ".dat"], "")
-_SUFFIXES = (*_AUDIO, _ARRAY, sigmf_files.META, sigmf_files.ARCHIVE, *_RAW)
+}
+_UNTYPED = (".bin", ".iq", ".raw", ".dat")
+_CONTAINERS = (array_files.MATLAB, *array_files.HDF5)
+_RECORDINGS = (
+    *_AUDIO,
+    array_files.NUMPY,
+    sigmf_files.META,
+    sigmf_files.ARCHIVE,
+    *sigmf_files.PACKED,
+    *_RAW,
+)
+_UNREAD_SOUND = (*_UNTYPED, *_CONTAINERS, ".m4a", ".aac", ".wma", ".mp4", ".sud", ".npz", ".pkl")
 MAX_FILES = 1_000_000
 
 
 class File(NamedTuple):
     path: Path
     name: str  # From the folder that was given, or from the one that holds all that were.
-    folder: str  # The first subfolder that it lies in, or nothing.
 
 
 class Opened(NamedTuple):
     stream: Stream
-    row_samples: int | None  # Of an array of examples, whose rows are laid end to end.
-    annotations: list[dict[str, Any]]
+    row_samples: int | None = None  # Of an array of examples, whose rows are laid end to end.
+    annotations: Sequence[Annotation] = ()
 
 
-def find_files(paths: Sequence[Path], *, raw: bool) -> list[File]:
+def find_files(paths: Sequence[Path], notes: list[str], *, raw: bool, arrays: bool) -> list[File]:
     """Return the files given, and the recordings under the folders given, in a fixed order.
 
-    Under a folder, files whose suffix does not tell their type count only with `raw`.
+    Under a folder, files whose suffix does not tell their type count only with `raw`. MATLAB and
+    HDF5 files, which may hold anything, count with `arrays` or if there is nothing else.
     """
     found: dict[Path, Path] = {}
-    suffixes = [suffix for suffix in _SUFFIXES if raw or _RAW.get(suffix) != ""]
+    passed: Counter[str] = Counter()
+    wanted = (*_RECORDINGS, *_UNTYPED * raw, *_CONTAINERS * arrays)
     for path in paths:
         if not path.exists():
             raise ValueError(f"there is no file or folder {path}")
-        files = [path] if path.is_file() else files_under(path, suffixes)
+        files = [path]
+        if path.is_dir():
+            every = files_under(path)
+            files = _ending(every, wanted) or _ending(every, _CONTAINERS)
+            passed.update(file.suffix for file in set(_ending(every, _UNREAD_SOUND)) - set(files))
         if not files:
             raise ValueError(
-                f"{path} holds no WAV, FLAC, SigMF or .npy recording; raw files need --datatype"
+                f"{path} holds no WAV, FLAC, SigMF, NumPy, MATLAB or HDF5 recording; raw files "
+                "need --datatype"
             )
         for file in files:
             is_data = file.suffix.lower() == sigmf_files.DATA
             file = file.with_suffix(sigmf_files.META) if is_data else file
             found.setdefault(Path(os.path.abspath(file)), file)  # noqa: PTH100 - links keep their names
+    notes += [f"Passed over {count:,} {suffix} files." for suffix, count in sorted(passed.items())]
     require_between(1, MAX_FILES, **{"the number of recordings": len(found)})
     folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in paths]  # noqa: PTH100
     root = os.path.commonpath(folders)
-    names = {full.relative_to(root): file for full, file in found.items()}
-    return [
-        File(file, name.as_posix(), name.parts[0] if name.parts[1:] else "")
-        for name, file in names.items()
-    ]
+    return [File(file, full.relative_to(root).as_posix()) for full, file in found.items()]
+
+
+def _ending(files: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
+    return [file for file in files if file.name.lower().endswith(suffixes)]
 
 
 def is_self_describing(path: Path) -> bool:
     """Tell whether a file is of a kind that states its own sample rate."""
-    return path.suffix.lower() in (*_AUDIO, *sigmf_files.SUFFIXES)
+    return path.suffix.lower() in _AUDIO or sigmf_files.is_sigmf(path)
 
 
-def open_file(path: Path, *, sample_rate_hz: float | None, datatype: str | None) -> Opened:
-    """Open a recording. The rate and the datatype serve only files that do not state their own."""
-    suffix = path.suffix.lower()
-    if suffix in sigmf_files.SUFFIXES:
-        stream, meta = open_recording(path), sigmf_files.read_metadata(path)
-        offset = int(meta["global"].get("core:offset", 0))
-        notes = [
-            note | {"core:sample_start": int(note.get("core:sample_start", 0)) - offset}
-            for note in meta.get("annotations", [])
-        ]
-        return Opened(stream, None, notes)
-    if suffix in _AUDIO or not (datatype or suffix in (_ARRAY, *_RAW)):
-        return Opened(open_recording(path), None, [])
-    if sample_rate_hz is None:
+def is_array(path: Path) -> bool:
+    return path.suffix.lower() in array_files.SUFFIXES
+
+
+def is_raw(path: Path, datatype: str | None) -> bool:
+    is_named_so = path.suffix.lower() in (*_RAW, *_UNTYPED)
+    return is_named_so or not (datatype is None or is_array(path) or is_self_describing(path))
+
+
+def open_file(path: Path, options: Options, *, listed_rate_hz: float | None) -> Opened:
+    """Open a recording. The rate that a table lists serves if nothing else gives one."""
+    rate_hz = options.input_rate_hz or listed_rate_hz
+    if is_array(path):
+        array = open_samples(
+            path,
+            variable=None if path.suffix.lower() == array_files.NUMPY else options.variable,
+            channels=options.channels,
+            sample_axis=options.sample_axis,
+            samples=options.samples,
+        )
+        stream = checked(array.stream(rate_hz), path)
+        require_rate(stream, path, options.input_rate_hz)
+        rows = array.size("sample") if "example" in array.axes else None
+        return Opened(stream, rows, read_annotations(array))
+    annotations: list[Annotation] = []
+    if not is_raw(path, options.datatype):
+        stream = open_recording(path, sample_rate_hz=options.input_rate_hz)
+        if sigmf_files.is_sigmf(path):
+            meta = sigmf_files.read_metadata(path)
+            annotations = sigmf.read_annotations(path, meta, stream.samples)
+    elif rate_hz is None:
         raise ValueError(f"{path} does not state its sample rate; give --input-rate")
-    if suffix == _ARRAY:
-        return _open_array(path, sample_rate_hz)
-    if not (datatype := datatype or _RAW[suffix]):
+    elif datatype := options.datatype or _RAW.get(path.suffix.lower()):
+        stream = checked(
+            sigmf_files.open_raw(path, datatype=datatype, sample_rate_hz=rate_hz), path
+        )
+    else:
         raise ValueError(
             f"{path} does not state its type of sample; give --datatype, such as cu8 or ci16_le"
         )
-    stream = sigmf_files.open_raw(path, datatype=datatype, sample_rate_hz=sample_rate_hz)
-    return Opened(checked(stream, path), None, [])
-
-
-def _open_array(path: Path, sample_rate_hz: float) -> Opened:
-    def mapped() -> np.ndarray:
-        try:
-            return np.lib.format.open_memmap(path, mode="r")
-        except ValueError:
-            raise ValueError(f"{path} is not a whole .npy file of numbers") from None
-
-    shape, kind = mapped().shape, mapped().dtype.kind
-    if kind not in "cfi" or not 1 <= len(shape) <= 3 or 0 in shape or shape[-1] < 16:
-        raise ValueError(
-            f"{path} must hold numbers as (sample,), (example, sample) or (example, hydrophone, "
-            f"sample), with I and Q as complex numbers; it is {mapped().dtype} {shape}"
-        )
-    length, channels = shape[-1], shape[1] if len(shape) == 3 else 1
-
-    def fetch(start: int, count: int) -> Block:
-        rows = mapped().reshape(-1, channels, length)  # Mapped anew, so that its pages are let go.
-        parts = [
-            rows[row, :, max(start - row * length, 0) : start + count - row * length]
-            for row in range(start // length, -(-(start + count) // length))
-        ]
-        with np.errstate(over="ignore"):  # What is not finite is reported.
-            return np.concatenate(parts, axis=1).astype(stream.dtype, copy=False)
-
-    stream = Stream(
-        sample_rate_hz=sample_rate_hz,
-        carrier_hz=0.0 if kind == "c" else None,
-        channels=channels,
-        samples=length * (shape[0] if len(shape) > 1 else 1),
-        fetch=fetch,
+    return Opened(
+        _as_complex(stream, path) if options.channels == "iq" else stream, None, annotations
     )
-    return Opened(checked(stream, path), length if len(shape) > 1 else None, [])
 
 
-def as_complex(stream: Stream, path: Path) -> Stream:
+def _as_complex(stream: Stream, path: Path) -> Stream:
     """Return a stereo recording's two channels as I and Q."""
     if stream.channels != 2 or stream.carrier_hz is not None:
         raise ValueError(f"{path} is not two real channels, so they are not I and Q")

@@ -14,10 +14,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from modsets.examples.labels import Labels
 from modsets.importing.columns import cut_labels
-from modsets.importing.label_table import is_exported
 from modsets.importing.options import Options
-from modsets.importing.planning import Cut, choose_form, plan_cuts, read_recordings
+from modsets.importing.planning import Cut, choose_form, plan_cuts
+from modsets.importing.reading import read_recordings
 from modsets.importing.recordings import find_files
+from modsets.importing.splitting import split_labels
+from modsets.provenance import fingerprints
 from modsets.recipes.files import load_recipe
 from modsets.store.job import Progress, on_threads, write_store
 from modsets.store.places import Place, locate, stem_of
@@ -48,7 +50,7 @@ def import_recordings(
     Parameters
     ----------
     paths
-        WAV, FLAC, SigMF, raw IQ or `.npy` files, and folders of them.
+        WAV, FLAC, SigMF, raw IQ, NumPy, MATLAB or HDF5 files, and folders of them.
     like
         A store or a recipe whose sample rate, carrier and frame length to take, so that the two
         can be trained on together.
@@ -83,27 +85,40 @@ class Recordings:
     def __init__(self, paths: list[Path], options: Options) -> None:
         self.notes: list[str] = []
         self._name, self._options = stem_of(paths[0]), options
-        files = find_files(paths, raw=bool(options.datatype))
+        files = find_files(
+            paths, self.notes, raw=bool(options.datatype), arrays=bool(options.variable)
+        )
         self._recordings = read_recordings(files, options, self.notes)
         form = self.form = choose_form(self._recordings, options)
         widest_hz = max(np.ptp(recording.stream.limits_hz) for recording in self._recordings)
         if (
             not options.sample_rate_hz
             and form.sample_rate_hz < 0.999 * widest_hz
-            and not is_exported(self._recordings[0].segments[0].row)
+            and not self._recordings[0].segments[0].annotation.is_exported
         ):
             self.notes.append("The recordings differ in rate, and the slowest sets the band.")
-        self.cuts = plan_cuts(self._recordings, form, options, self.notes)
-        self.cut_labels = cut_labels(self.cuts, options, self.notes)
+        # An export's frames are known by what they were made from, which its table carries.
+        self._prints = fingerprints.joined(
+            recording.survey.prints
+            for recording in self._recordings
+            if not recording.segments[0].annotation.is_exported
+        )
+        originals = fingerprints.originals(self._prints)
+        self.cuts = plan_cuts(self._recordings, originals, form, options, self.notes)
+        self.cut_labels = cut_labels(self.cuts, self.notes)
+        self.cut_labels |= split_labels(self.cuts, self.cut_labels, originals, options, self.notes)
         self.first_rows = run_starts(np.array([cut.starts.size for cut in self.cuts]))
         self.frame_shape: tuple[int, ...] = (form.hydrophones, form.samples)[
             form.hydrophones == 1 :
         ]
-        self.notes.insert(0, self._summary())
+        self.notes = [self._summary(), *dict.fromkeys(self.notes)]
 
     @property
     def examples(self) -> int:
         return int(self.first_rows[-1])
+
+    def files(self) -> dict[str, bytes]:
+        return {fingerprints.FILE: self._prints.to_bytes()}
 
     def attributes(self) -> dict[str, Any]:
         sounds = sorted({recording.survey.digest for recording in self._recordings})
@@ -118,7 +133,19 @@ class Recordings:
             for cut, split in zip(self.cuts, self.cut_labels["split"].tolist(), strict=True)
         }
         names = set(self.cut_labels.get("emitter_name", np.array([])).tolist()) - {""}
-        shaping = ("group", "hop", "input_rate_hz", "datatype", "channels", "split_shares")
+        shaping: tuple[str, ...] = (
+            "group",
+            "hop",
+            "input_rate_hz",
+            "datatype",
+            "channels",
+            "split_shares",
+        )
+        shaping += tuple(
+            name
+            for name in ("variable", "sample_axis", "tune")
+            if getattr(self._options, name) is not None
+        )
         return {
             "sample_rate_hz": self.form.sample_rate_hz,
             "carrier_hz": self.form.carrier_hz,
@@ -161,11 +188,11 @@ class _Batch:
 
     def labels(self) -> Labels:
         source = self._source
-        rows = [source.cuts[cut].segment.row for cut in self._cut]
+        rows = [source.cuts[cut].segment.annotation for cut in self._cut]
         own = {"start_s": self._starts / source.form.sample_rate_hz, "level_db": self._level_db}
         for name, values in own.items():  # What we exported keeps the figures that it had.
             values[:] = [
-                row.get(name, value) if is_exported(row) else value
+                row.columns.get(name, value) if row.is_exported else value
                 for row, value in zip(rows, values, strict=True)
             ]
         return {name: values[self._cut] for name, values in source.cut_labels.items()} | own
@@ -198,7 +225,7 @@ class _Batch:
 
         Filters see nothing outside the segment, which may be another split's.
         """
-        whole, (start, stop, row) = cut.recording.stream, cut.segment
+        whole, (start, stop, annotation, *_) = cut.recording.stream, cut.segment
         rate_hz = self._source.form.sample_rate_hz
         channels = slice(None) if cut.channel is None else slice(cut.channel, cut.channel + 1)
         lift_hz = whole.sample_rate_hz * (whole.carrier_hz == 0)  # A carrier cannot be negative.
@@ -211,6 +238,18 @@ class _Batch:
         )
         center_hz = cut.carrier_hz + lift_hz
         # Our own frames fill their band, so they get the sharpest filter.
-        band_hz = (center_hz - rate_hz / 2, center_hz + rate_hz / 2) if is_exported(row) else None
+        band_hz = (
+            (center_hz - rate_hz / 2, center_hz + rate_hz / 2) if annotation.is_exported else None
+        )
         stream = convert(segment, sample_rate_hz=rate_hz, carrier_hz=center_hz, band_hz=band_hz)
+        if cut.passed_hz:
+            stream = _band_passed(stream, [edge_hz + lift_hz for edge_hz in cut.passed_hz])
         return stream, round(start * rate_hz / whole.sample_rate_hz)
+
+
+def _band_passed(stream: Stream, band_hz: list[float]) -> Stream:
+    """Return a baseband stream without what lies outside a band, by way of a narrower one."""
+    low_hz, high_hz = np.clip(band_hz, max(stream.limits_hz[0], 0), stream.limits_hz[1]).tolist()
+    middle_hz = (low_hz + high_hz) / 2
+    narrow = convert(stream, sample_rate_hz=high_hz - low_hz, carrier_hz=middle_hz, rings=True)
+    return convert(narrow, sample_rate_hz=stream.sample_rate_hz, carrier_hz=stream.carrier_hz)

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
 from modsets.recipes import own
 from modsets.recipes.builtin import RECIPES
+from modsets.recipes.effects import require_effect
 from modsets.recipes.fields import SECTIONS
 from modsets.recipes.recipe import Recipe
 from modsets.recipes.values import CHANNEL_KINDS, NOISE_KINDS, PROFILE_KINDS, listed, lower_case
@@ -22,6 +24,8 @@ RecipeSource = Recipe | str | PathLike[str]
 
 MAX_FILE_BYTES = 1_000_000
 _KEYS = [setting.name for setting in fields(Recipe)] + ["seabed"]
+_OPTIONAL = {setting.name for setting in fields(Recipe) if NoneType in get_args(setting.type)}
+_UNSET = ("none", "null", "")  # TOML has no way to say so.
 # Setting one of these unsets the others.
 _RIVALS = [
     ("source_depth_m", "source_depth_fraction"),
@@ -40,21 +44,34 @@ def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
     >>> load_recipe("shallow-sea", snr_db="-6:6:6", range_m=500).snr_db
     (-6.0, 0.0, 6.0)
     """
+    written: set[str] = set()
     if isinstance(source, Recipe):
         values = asdict(source)
     elif lower_case(source) in RECIPES:
         values = asdict(RECIPES[lower_case(source)].recipe)
     elif Path(source).is_file():
         try:
-            values = _read(Path(source))
+            values, written = _read(Path(source))
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{source}: {error}") from None
     else:
         raise ValueError(f"{source} is neither a file nor a built-in recipe ({', '.join(RECIPES)})")
+    changes = _changes(settings)
     try:
-        return Recipe(**_changed(values, _changes(settings)))
+        recipe = Recipe(**_changed(values, changes))
     except ValidationError as error:
         raise ValueError(_one_line(error)) from None
+    for key in sorted(changes.keys() | written):
+        # A printed recipe has every key, with the values of a built-in one.
+        usual = [getattr(one.recipe, key) for one in RECIPES.values()]
+        if getattr(recipe, key) not in [None, *([values[key]] if key in changes else usual)]:
+            try:
+                require_effect(recipe, key)
+            except ValueError:
+                if key in changes or not changes:
+                    raise
+                load_recipe(source)  # The file is in order if the changes switched its part off.
+    return recipe
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
@@ -97,7 +114,8 @@ def _normal_key(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> tuple[dict[str, Any], set[str]]:
+    """Return all of a file's settings, and the keys that it gives itself."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"a recipe may be at most {MAX_FILE_BYTES // 10**6} MB")
     written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -125,7 +143,7 @@ def _read(path: Path) -> dict[str, Any]:
         key: beside_recipe(changes[key]) for key in changes.keys() & {"profile", "noise", "channel"}
     }
     values = asdict(RECIPES[lower_case(base)].recipe) | {"name": path.stem}
-    return _changed(values, changes, path.parent)
+    return _changed(values, changes, path.parent), set(changes)
 
 
 def _changed(
@@ -177,7 +195,11 @@ def check_settings(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"unknown key {written!r}; {hint}")
         if key in changes:
             raise ValueError(f"{key} is set twice")
-        changes[key] = value
+        changes[key] = (
+            None
+            if key in _OPTIONAL and isinstance(value, str) and lower_case(value) in _UNSET
+            else value
+        )
     return changes
 
 

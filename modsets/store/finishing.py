@@ -19,7 +19,9 @@ from modsets.store.receipts import read_receipt
 from modsets.store.shards import FILL
 
 
-def finish(store: Path, layout: Layout, attributes: dict[str, Any]) -> None:
+def finish(
+    store: Path, layout: Layout, attributes: dict[str, Any], files: dict[str, bytes]
+) -> None:
     """Write labels, metadata and checksums. The root comes last: it makes the store readable.
 
     Zarr encodes into memory, and each file goes to disk through our writer, which sums it.
@@ -35,6 +37,7 @@ def finish(store: Path, layout: Layout, attributes: dict[str, Any]) -> None:
     root = encoded.pop(ROOT).to_bytes()
 
     manifest = {ROOT: Checksum(len(root), xxhash.xxh3_64_hexdigest(root))}
+    manifest |= {key: write_file(store / key, content) for key, content in files.items()}
     for first in range(0, layout.shards, layout.shards_per_label_chunk):
         shards = range(first, min(first + layout.shards_per_label_chunk, layout.shards))
         receipts = [read_receipt(store, shard) for shard in shards]

@@ -22,7 +22,7 @@ _IGNORED = (_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
 _ARRAYS = "|".join(["iq", "iq_clean", *UNITS])
 _NEXT = f"({re.escape(NEXT)}/)?"
 _OUR_FILE = re.compile(
-    rf"{_NEXT}({ROOT}|{MANIFEST}|{receipts.FOLDER}/\d+\.npz|({_ARRAYS})/({ROOT}|c(/\d+)+))"
+    rf"{_NEXT}({ROOT}|{MANIFEST}|fingerprints\.npz|{receipts.FOLDER}/\d+\.npz|({_ARRAYS})/({ROOT}|c(/\d+)+))"
     rf"({PARTIAL})?"
 )
 _OUR_FOLDER = re.compile(rf"{re.escape(NEXT)}|{_NEXT}({receipts.FOLDER}|({_ARRAYS})(/c(/\d+)*)?)")

@@ -103,7 +103,8 @@ class _Job:
         defaults = json.loads(json.dumps(asdict(Recipe())))
         theirs, ours = defaults | _flatten(attributes), defaults | _flatten(self.attributes)
         for key in ours | theirs:
-            if ours.get(key) != theirs.get(key) and not (finished and key.endswith(" version")):
+            is_incidental = key.endswith(" version") or key == "source_count"
+            if ours.get(key) != theirs.get(key) and not (finished and is_incidental):
                 raise StoreError(
                     f"{self.store} already holds a dataset with another {key}; "
                     "use --overwrite to replace it, or --out for another path"
@@ -190,7 +191,7 @@ class _Job:
                 (draft / key).replace(store / key)
         from modsets.store.finishing import finish
 
-        finish(store, layout, self.attributes)
+        finish(store, layout, self.attributes, self.source.files())
         self._tidy()
 
     def _keys(self, shards: Iterable[int]) -> list[str]:

@@ -81,9 +81,10 @@ def open_dataset(path: Place | CheckedFiles) -> "xarray.Dataset":
     """
     import xarray
 
+    from modsets.store.dataset import usable
+
     store = _CheckedStore(path if isinstance(path, CheckedFiles) else CheckedFiles(path))
-    dataset: xarray.Dataset = xarray.open_zarr(store, chunks=None, consolidated=True, zarr_format=3)
-    return dataset
+    return usable(xarray.open_zarr(store, chunks=None, consolidated=True, zarr_format=3))
 
 
 class Frames:

@@ -10,6 +10,7 @@ from .runs import load_run as load_run
 from .scanning.folders import scan_files as scan_files
 from .scanning.outputs import plot_scan as plot_scan
 from .scanning.outputs import write_audacity_labels as write_audacity_labels
+from .scanning.outputs import write_raven_selections as write_raven_selections
 from .scanning.outputs import write_sigmf_annotations as write_sigmf_annotations
 from .scanning.retraining import train_scanner as train_scanner
 from .scanning.scanner import Detection as Detection

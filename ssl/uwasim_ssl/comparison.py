@@ -61,7 +61,7 @@ def compare_emitter_methods(
     out: PathName,
     *,
     runs: int = 5,
-    encoder: str = "resnet18",
+    encoder: str | None = None,
     steps: int | None = None,
     rows: str | Sequence[str] = tuple(ROWS),
     labels: str | Sequence[int] = LABELS,
@@ -79,7 +79,7 @@ def compare_emitter_methods(
     runs
         Each has its own weights, batches and choice of labelled frames.
     encoder, steps
-        For the paper's four rows: their network, and a limit on each stage.
+        For the paper's four rows: their network, by default ResNet18, and a limit on each stage.
     snrs_db
         Over the whole sampled band, which is how we read the paper's.
     """
@@ -90,7 +90,14 @@ def compare_emitter_methods(
         counts = sorted(set(map(int, labels.split(",") if isinstance(labels, str) else labels)))
     except ValueError:
         raise ValueError(f"labels must be whole numbers with commas, got {labels!r}") from None
-    paper = {"encoder": one_of("encoder", encoder, list(catalogue.IDENTIFIERS)), "steps": steps}
+    if (encoder or steps) and not any(ROWS[name][1] for name in names):
+        raise ValueError(
+            f"{'encoder' if encoder else 'steps'} is for the paper's rows, and none is asked for"
+        )
+    paper = {
+        "encoder": one_of("encoder", encoder or "resnet18", list(catalogue.IDENTIFIERS)),
+        "steps": steps,
+    }
     study = _Study(modsets.load_recipe(recipe), Path(out), snrs_db, device, on_progress)
     ours = {"encoder": study.suitable_encoder()}
     scores: dict[tuple[str, str, float], list[float]] = defaultdict(list)

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import Dataset, IterableDataset, get_worker_info
 
 from modsets.examples.source import Source
-from modsets.examples.splits import SPLITS
+from modsets.provenance.dealing import SPLITS
 from modsets.recipes.files import RecipeSource, load_recipe
 from modsets.store.places import Place
 from modsets.store.reading import CheckedFiles, Frames, open_dataset

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from modsets.recipes.values import NOISE_CLASS
 from modsets.workers import default_workers, run_tasks
 from uwasim.arrays import Integers, Samples, Singles
-from uwasim.formats.outputs import note_inputs
+from uwasim.formats import array_files
+from uwasim.formats.sample_arrays import open_samples
 from uwasim_ssl.frontend.views import one_blas_thread, view_of
 from uwasim_ssl.labels import SIGNAL_CLASS
-from uwasim_ssl.runs import DETECTOR, MODULATION, Run, load_run
+from uwasim_ssl.runs import DETECTOR, EMITTER, MODULATION, Run, load_run
 from uwasim_ssl.training.examples import Progress, block_positions, no_progress
 from uwasim_ssl.training.stores import Store
 
@@ -53,7 +54,8 @@ def predict(
     Parameters
     ----------
     frames
-        A store; or a complex array (example, sample) at the model's rate, or its `.npy` file.
+        A store; or a complex array (example, sample) at the model's rate, or its `.npy`, `.mat`
+        or HDF5 file.
     detector
         Frames that this run calls noise are labelled so and go no further. The probability of any
         other label is then that of a signal times that of its class.
@@ -67,6 +69,10 @@ def predict(
         raise ValueError(
             f"a detector goes before a modulation run, but {gate.path} is a {gate.task} run "
             f"and {model.path} a {model.task} run"
+        )
+    if unknown and model.task != EMITTER:
+        raise ValueError(
+            f"only emitter runs can answer unknown, and {model.path} is a {model.task} run"
         )
     source = _open(frames, model)
     if gate:
@@ -152,13 +158,7 @@ def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
         store = Store(frames)
         return _Frames(store.path, store.size, store.samples, store.sample_rate_hz, store.frames)
     else:
-        note_inputs(Path(frames))
-        try:
-            name, array = str(frames), np.lib.format.open_memmap(frames, mode="r")
-        except ValueError:
-            raise ValueError(
-                f"{frames} is not a whole .npy file of numbers; for a recording, use scan or import"
-            ) from None
+        return _frames_in(Path(frames))
     if array.dtype.kind != "c" or array.ndim not in (1, 2) or not array.size:
         raise ValueError(
             f"{name} must be complex, of shape (example, sample); it is {array.dtype} {array.shape}"
@@ -170,4 +170,25 @@ def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
         array.shape[1],
         None,
         lambda rows: np.ascontiguousarray(array[rows], np.complex64),
+    )
+
+
+def _frames_in(path: Path) -> _Frames:
+    if path.suffix.lower() not in array_files.SUFFIXES:
+        raise ValueError(
+            f"{path} is not a whole .npy file of numbers, nor a .mat or HDF5 file; for a "
+            "recording, use scan or import"
+        )
+    array = open_samples(path, channels="each")
+    if not array.is_complex:
+        raise ValueError(
+            f"{path} must be complex, of shape (example, sample); it is real, of shape "
+            f"{array.variable.shape}"
+        )
+    return _Frames(
+        path,
+        array.size("example"),
+        array.size("sample"),
+        array.sample_rate_hz,
+        lambda rows: np.ascontiguousarray(array.read(slice(rows[0], rows[-1] + 1))[:, 0]),
     )

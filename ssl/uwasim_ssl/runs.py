@@ -10,6 +10,8 @@ from typing import Any
 import safetensors.torch
 import torch
 
+from modsets.provenance import contents
+from modsets.provenance.contents import Contents
 from modsets.store.files import write_file
 from modsets.store.manifest import GENERATOR, read_json
 from uwasim.arrays import Singles
@@ -21,6 +23,7 @@ from uwasim_ssl.training.checkpoint import on_cpu
 
 FORMAT_VERSION = 1
 RECORD, WEIGHTS, CHECKPOINT = "run.json", "weights.safetensors", "checkpoint"
+SOURCES = "sources.npz"
 NEXT_RECORD = "next.json"  # Of a run that is to replace a finished one.
 DETECTOR, MODULATION, EMITTER, FINDER = "detector", "modulation", "emitter", "finder"
 
@@ -40,7 +43,14 @@ class Run:
 
     @property
     def classes(self) -> list[str]:
-        return list(self.record["classes"])
+        classes = list(self.record["classes"])
+        if self.task != EMITTER or "sources_sha256" in self.record:
+            return classes
+        # Such a run numbers its emitters, and its stores have their names.
+        fleets = self.record.get("fleets", [self.record["store"]])
+        listed = (fleet.get("imported", {}).get("emitter_names") for fleet in fleets)
+        names = {str(number): name for number, name in enumerate(next(filter(None, listed), []))}
+        return [names.get(number, number) for number in classes]
 
     @property
     def encoder(self) -> Encoder:
@@ -50,6 +60,22 @@ class Run:
     def stores_seen(self) -> list[dict[str, Any]]:
         """Every store that the weights learnt from, in this run or in one that it began from."""
         return [self.record["store"], *self.record.get("other_stores", [])]
+
+    @property
+    def untraced(self) -> list[dict[str, Any]]:
+        """Those of `stores_seen` whose frames and sources `seen` does not know."""
+        if "sources_sha256" in self.record and (self.path / SOURCES).is_file():
+            return list(self.record.get("untraced_stores", []))
+        return self.stores_seen
+
+    def seen(self, *splits: str) -> Contents:
+        """Return what the frames were made from that it had for "train" or "validation"."""
+        if "sources_sha256" not in self.record or not (self.path / SOURCES).is_file():
+            return Contents()
+        stored = (self.path / SOURCES).read_bytes()
+        if hashlib.sha256(stored).hexdigest() != self.record["sources_sha256"]:
+            raise ValueError(f"{self.path} is damaged: {SOURCES} has been altered")
+        return contents.joined(contents.from_bytes(stored, split) for split in splits)
 
     def inherit(self, task: str, asked: dict[str, Any]) -> dict[str, Any]:
         """Return the settings for a run that begins from this one, whose model it must share."""
@@ -103,7 +129,7 @@ class Run:
 def load_run(path: Run | str | PathLike[str], *, device: str | None = None) -> Run:
     """Load a finished run, after checking its weights and its record against their checksums."""
     folder = path.path if isinstance(path, Run) else Path(path)
-    note_inputs(folder, folder / RECORD, folder / WEIGHTS)
+    note_inputs(folder, folder / RECORD, folder / WEIGHTS, folder / SOURCES)
     if isinstance(path, Run):
         return path
     record = read_record(folder)
@@ -153,6 +179,12 @@ def write_weights(folder: Path, model: Classifier) -> str:
     weights = safetensors.torch.save(on_cpu(model.state_dict()))
     write_file(folder / WEIGHTS, weights)
     return hashlib.sha256(weights).hexdigest()
+
+
+def write_sources(folder: Path, seen: dict[str, Contents]) -> str:
+    """Write what each split's frames were made from, and return its checksum."""
+    write_file(folder / SOURCES, stored := contents.to_bytes(seen))
+    return hashlib.sha256(stored).hexdigest()
 
 
 def _digest(record: dict[str, Any]) -> str:

@@ -19,7 +19,7 @@ def choose_channel(
     sea: Sea,
     *,
     frequency_hz: float | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     hydrophones: ArrayLike | None = None,
     closing_speed_mps: float | None = None,
     receiver_depth_m: ArrayLike | None = None,
@@ -44,20 +44,20 @@ def choose_channel(
             rows = chosen_hydrophones(hydrophones, positions[0].size)
             source_m, range_m, depth_m = (column[rows] for column in positions)
             link = replace(link, source_depth_m=source_m, range_m=range_m, receiver_depth_m=depth_m)
-        return Channel(sea, link, frequency_hz=frequency_hz, seed=seed, **effects)
+        return Channel(sea, link, frequency_hz=frequency_hz, seed=seed or 0, **effects)
     if isinstance(sea, ImpulseResponse):
         _refuse("a measured channel", changes | effects)
         return sea if hydrophones is None else sea.select(hydrophones)
     changes |= _given(hydrophones=hydrophones)
     if isinstance(sea, Paths):
         _refuse("paths", changes)
-        return Channel(sea, seed=seed, **effects)
+        return Channel(sea, seed=seed or 0, **effects)
     if not isinstance(sea, Channel):
         raise TypeError(
             f"expected a scene, a Channel, Paths or a measured channel, got {type(sea).__name__}"
         )
     _refuse("a Channel", changes | effects)
-    return sea
+    return sea if seed is None else sea.reseeded(seed)
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy.fft
 
 from uwasim.arrays import require_between
 from uwasim.baseband import Signal, occupied_band_hz, require_band_fits
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from uwasim.channel.varying import Channel
 
 MAX_OUTPUT_SAMPLES = 2**30
+_MOST_OUTSIDE = 5e-3  # Of the power, as `occupied_band_hz` leaves out on each side.
+_RINGING = 1024
 
 
 def propagate(
@@ -29,8 +32,8 @@ def propagate(
     """Return the signal as heard: y(t) = sum gain exp(2j pi carrier (u - t)) x(u).
 
     Here u = (1 + doppler) t + doppler_rate t**2 / 2 - delay is when it was sent. Traced paths are
-    also absorbed by frequency and length. The error is below -60 dB for signals within the middle
-    80% of the band at speeds up to 10 m/s; the outer tenths are attenuated.
+    also absorbed by frequency and length. The error is below -60 dB at speeds up to 10 m/s. A
+    signal that reaches the outer tenths of its band is worked on at twice the rate.
 
     Parameters
     ----------
@@ -64,16 +67,18 @@ def propagate(
     start_s, samples = _stretch(
         signal, first_s.min(), last_s.max(), start_s, samples, paths.receivers
     )
+    sent, step = _with_room(signal)
     channels = Channels(
         paths,
-        sample_rate_hz=rate_hz,
-        carrier_hz=signal.carrier_hz,
-        sent_start_s=signal.start_s,
+        sample_rate_hz=sent.sample_rate_hz,
+        carrier_hz=sent.carrier_hz,
+        sent_start_s=sent.start_s,
         heard_start_s=start_s,
-        samples=samples,
+        samples=step * samples,
     )
     _require_no_aliasing(signal, *channels.doppler_range)
-    heard = channels.apply(signal.samples, np.full((paths.receivers, 2), (0, signal.samples.size)))
+    heard = channels.apply(sent.samples, np.full((paths.receivers, 2), (0, sent.samples.size)))
+    heard = heard[:, ::step]
     return Signal(
         heard[0] if paths.receivers == 1 else heard, rate_hz, signal.carrier_hz, start_s=start_s
     )
@@ -89,23 +94,43 @@ def _propagate_changing(
     from uwasim.streaming.survey import survey
 
     rate_hz = signal.sample_rate_hz
-    sent = Stream.of(signal.samples, sample_rate_hz=rate_hz, carrier_hz=signal.carrier_hz)
     if isinstance(channel, ImpulseResponse):
+        sent = Stream.of(signal.samples, sample_rate_hz=rate_hz, carrier_hz=signal.carrier_hz)
         if start_s is not None or samples is not None:
             raise ValueError(
                 "a replay is returned whole; the signal's own start_s says where it begins"
             )
         heard, delay_s = send(sent, survey(sent), channel, start_s=max(signal.start_s, 0))
-        start_s = signal.start_s + delay_s
+        rows, start_s = heard.read(), signal.start_s + delay_s
     else:
         span_s = channel.heard_between_s(signal.start_s, _end_s(signal))
         start_s, samples = _stretch(signal, *span_s, start_s, samples, channel.hydrophones)
         _require_no_aliasing(signal, *channel.doppler_range(*span_s))
-        heard = hear(
-            sent, channel, sent_start_s=signal.start_s, heard_start_s=start_s, samples=samples
-        )
-    rows = heard.read()
+        wide, step = _with_room(signal)
+        rows = hear(
+            Stream.of(wide.samples, sample_rate_hz=wide.sample_rate_hz, carrier_hz=wide.carrier_hz),
+            channel,
+            sent_start_s=wide.start_s,
+            heard_start_s=start_s,
+            samples=step * samples,
+        ).read()[:, ::step]
     return Signal(rows[0] if len(rows) == 1 else rows, rate_hz, signal.carrier_hz, start_s=start_s)
+
+
+def _with_room(signal: Signal) -> tuple[Signal, int]:
+    """Return a signal that lies in the band where delays are exact, and its gain in rate."""
+    size, rate_hz = signal.samples.size, signal.sample_rate_hz
+    spectrum = scipy.fft.fft(signal.samples, scipy.fft.next_fast_len(size))
+    outer = spectrum[
+        (edge := math.ceil((EXACT_BAND + 0.005) * spectrum.size)) : spectrum.size - edge + 1
+    ]
+    if not np.vdot(outer, outer).real > _MOST_OUTSIDE * np.vdot(spectrum, spectrum).real:
+        return signal, 1
+    half = scipy.fft.next_fast_len(size // 2 + _RINGING + 1)
+    padded = scipy.fft.fft(np.pad(signal.samples, (_RINGING, 0)), 2 * half)
+    wide = 2 * scipy.fft.ifft(np.insert(padded, half, np.zeros(2 * half)))
+    start_s = signal.start_s - _RINGING / rate_hz
+    return Signal(wide, 2 * rate_hz, signal.carrier_hz, start_s=start_s), 2
 
 
 def _end_s(signal: Signal) -> float:

@@ -36,6 +36,8 @@ class ImpulseResponse:
         Whether taps follow a cubic spline in time, or straight lines.
     bandwidth_hz
         The band that was measured, if it is less than the delay rate.
+    fading_time_s
+        For each hydrophone, where the paths are known. Taps alone cannot tell fading from motion.
 
     Examples
     --------
@@ -55,6 +57,7 @@ class ImpulseResponse:
     stretch: float = 1.0
     cubic: bool = True
     bandwidth_hz: float | None = None
+    fading_time_s: Floats | None = None
 
     def __post_init__(self) -> None:
         taps = finite_array("taps", self.taps, np.complex64)
@@ -95,7 +98,14 @@ class ImpulseResponse:
         """Return the channel to some hydrophones, counted from zero."""
         rows = chosen_hydrophones(hydrophones, self.hydrophones)
         phase = None if self.phase_rad is None else self.phase_rad[rows]
-        return replace(self, taps=self.taps[rows], phase_rad=phase)
+        fading_s = None if self.fading_time_s is None else self.fading_time_s[rows]
+        return replace(self, taps=self.taps[rows], phase_rad=phase, fading_time_s=fading_s)
+
+    def tapered(self) -> "ImpulseResponse":
+        """Return it with a Hann window over its band, so that paths show without sidelobes."""
+        taps = np.pad(self.taps, [(0, 0), (0, 0), (1, 1)])
+        smooth = (taps[..., :-2] + 2 * self.taps + taps[..., 2:]) / np.float32(math.sqrt(6))
+        return replace(self, taps=smooth.astype(np.complex64))
 
     def to_xarray(self) -> "xarray.DataArray":
         """Return the taps, from which any common motion has been taken out."""
@@ -138,16 +148,19 @@ class ImpulseResponse:
                 raise ValueError(f"hydrophone {len(rows)} hears nothing, so it has no statistics")
             kept = profile >= profile.max() * 10 ** (-dynamic_range_db / 10)
             spectrum = _doppler_spectra(taps[:, kept]).sum(axis=1, dtype=np.float64)
-            correlations.append(_correlation(taps[:, kept], lag_s.size))
+            correlations.append(np.abs(_correlation(taps[:, kept], lag_s.size)))
             varying = taps[:, kept] - taps[:, kept].mean(axis=0, dtype=np.complex128)
             varies = _power(varying).sum() > _STEADY_SHARE * times * profile.sum()
+            fading_s = math.nan if self.fading_time_s is None else self.fading_time_s[len(rows)]
+            if math.isnan(fading_s):
+                fading_s = fading_time_s(varying, self.time_rate_hz) if varies else math.inf
             rows.append(
                 [
                     10 * np.log10(profile.sum()),
                     math.sqrt(_variance(self._delay_s[kept], profile[kept])),
                     math.sqrt(max(_variance(self._doppler_hz, spectrum) - window_hz2, 0)),
                     _first_half(lag_s, correlations[-1]),
-                    _first_half(lag_s, _correlation(varying, lag_s.size)) if varies else math.inf,
+                    fading_s,
                 ]
             )
         units = {
@@ -208,13 +221,22 @@ def _variance(axis: Floats, weights: Floats) -> float:
     return float(np.average((axis - np.average(axis, weights=weights)) ** 2, weights=weights))
 
 
-def _correlation(taps: Samples, lags: int) -> Floats:
-    """Return the size of the correlation over all taps, each lag scaled by its own overlap."""
+def fading_time_s(varying: np.ndarray, rate_hz: float) -> float:
+    """Return the lag at which the correlation of (time, part), with no mean, falls to a half."""
+    lag_s = np.arange(len(varying) // 2 + 1) / rate_hz
+    correlation = _correlation(varying, lag_s.size)
+    half_s = _first_half(lag_s, abs(correlation))
+    # One part that turns steadily keeps the size of its correlation, but it does change.
+    return half_s if half_s < math.inf else _first_half(lag_s, correlation.real)
+
+
+def _correlation(taps: np.ndarray, lags: int) -> np.ndarray:
+    """Return the correlation over all taps, each lag scaled by its own overlap."""
     size = scipy.fft.next_fast_len(len(taps) + lags)
     spectrum = _power(scipy.fft.fft(taps, size, axis=0)).sum(axis=1, dtype=np.float64)
     energy = _power(taps).sum(axis=1, dtype=np.float64)
     early, late = (np.cumsum(run)[::-1][:lags] for run in (energy, energy[::-1]))
-    return np.asarray(np.abs(scipy.fft.ifft(spectrum)[:lags]) / np.sqrt(early * late + 1e-300))
+    return np.asarray(scipy.fft.ifft(spectrum)[:lags] / np.sqrt(early * late + 1e-300))
 
 
 def _first_half(lag_s: Floats, correlation: Floats) -> float:

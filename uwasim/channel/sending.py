@@ -35,7 +35,7 @@ def send(
     rate_hz, carrier_hz = sent.sample_rate_hz, sent.carrier_hz or 0.0
     band_hz = spectrum.band_hz(_STRAY_POWER)
     if isinstance(channel, ImpulseResponse):
-        _require_measured(spectrum, channel)
+        _require_measured(spectrum.sounding, channel)
         inside = convert(
             sent,
             sample_rate_hz=channel.delay_rate_hz,
@@ -50,7 +50,7 @@ def send(
     delay_s = math.floor((first_s - start_s) * rate_hz + 1e-6) / rate_hz
     samples = math.ceil((last_s - start_s - delay_s) * rate_hz - 1e-6) + 1
     least, most = channel.doppler_range(first_s, last_s)
-    _require_room_for_doppler(sent, spectrum, least, most)
+    _require_room_for_doppler(sent, spectrum.sounding, least, most)
     wind_mps = float(np.max(channel.waves.wind_mps)) if channel.waves else 0.0
     spread_hz = (max(-least, most) + _WAVE_DOPPLER_PER_MPS * wind_mps) * abs(band_hz[1])
     spread_hz += 0.25 / channel.step_s

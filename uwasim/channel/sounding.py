@@ -7,7 +7,7 @@ import numpy as np
 import scipy.fft
 
 from uwasim.arrays import Floats, Samples, require_positive
-from uwasim.channel.response import ImpulseResponse
+from uwasim.channel.response import ImpulseResponse, fading_time_s
 from uwasim.channel.varying import Arrivals, Channel
 from uwasim.ocean.absorption import nepers_per_m
 
@@ -15,6 +15,7 @@ MAX_VALUES = 1 << 27  # A gigabyte of taps.
 _HALF_PULSE, _PHASES, _GRID = 16, 64, 64
 _EDGE_CYCLES = 0.03
 _TIMES_AT_ONCE, _KNOTS_AT_ONCE, _PULSES_AT_ONCE = 128, 1 << 18, 64
+_FADING_VALUES = 1 << 19
 _SPLINE_ERROR = 1e-5  # In power. A tone of f cycles a knot has an error of 2 f**8.
 
 Advance = Callable[[Floats], Floats]
@@ -88,20 +89,33 @@ def sound_channel(
         lag_s = arrivals.delay_s - origin_s
         gain = arrivals.gain * np.exp(-2j * np.pi * carrier_hz * (lag_s + moved_s(tap_s)))
         position = (lag_s + tap_s - heard_s) * sample_rate_hz
-        pulses = _pulses(channel, arrivals, sample_rate_hz, carrier_hz, taper)
+        pulses = _pulses(channel, arrivals, sample_rate_hz, carrier_hz)
         for row, pulse in enumerate(pulses):
             _add_path(taps[arrivals.hydrophone[row], first:], pulse, position[row], gain[row])
 
     samples = math.ceil(times * sample_rate_hz / time_rate_hz)
     phase = 2 * np.pi * carrier_hz * moved_s(np.arange(samples, dtype=float) / sample_rate_hz)
-    return ImpulseResponse(
+    response = ImpulseResponse(
         taps=taps,
         delay_rate_hz=sample_rate_hz,
         time_rate_hz=time_rate_hz,
         carrier_hz=carrier_hz,
         first_delay_s=origin_s,
         phase_rad=np.broadcast_to(phase, (len(taps), samples)) if np.ptp(phase) > 1e-6 else None,
+        fading_time_s=_fading_times_s(channel, first_s, duration_s, time_rate_hz, carrier_hz),
     )
+    return response.tapered() if taper else response
+
+
+def _fading_times_s(
+    channel: Channel, start_s: float, duration_s: float, rate_hz: float, carrier_hz: float
+) -> Floats | None:
+    if not (channel.waves or channel.scattering):
+        return None
+    times = min(duration_s * rate_hz, max(_FADING_VALUES // max(channel.paths, 1), 64))
+    hydrophone, gains = channel.fading(start_s + np.arange(int(times) + 1.0) / rate_hz, carrier_hz)
+    parts = (gains[hydrophone == row].T for row in range(channel.hydrophones))
+    return np.array([fading_time_s(part, rate_hz) if part.any() else np.nan for part in parts])
 
 
 def _require_room(values: float) -> None:
@@ -155,15 +169,12 @@ def _extent(
 
 
 def _pulses(
-    channel: Channel, arrivals: Arrivals, rate_hz: float, carrier_hz: float, taper: bool
+    channel: Channel, arrivals: Arrivals, rate_hz: float, carrier_hz: float
 ) -> Iterator[Samples]:
     """Yield each path's pulse, with its absorption, at _PHASES points a sample; it is periodic."""
     bins = np.arange(-_GRID * 5 // 8, _GRID * 5 // 8 + 1)
     cycles = bins / _GRID
-    if taper:
-        shape = np.cos(np.pi * np.clip(cycles, -0.5, 0.5)) ** 2 * math.sqrt(8 / 3)
-    else:
-        shape = np.array([math.erfc((abs(f) - 0.5) / _EDGE_CYCLES / 2**0.5) / 2 for f in cycles])
+    shape = np.array([math.erfc((abs(f) - 0.5) / _EDGE_CYCLES / 2**0.5) / 2 for f in cycles])
     loss = nepers_per_m(channel.absorption, carrier_hz + cycles * rate_hz)
     loss -= nepers_per_m(channel.absorption, channel.frequency_hz or carrier_hz)
     for first in range(0, len(arrivals.gain), _PULSES_AT_ONCE):

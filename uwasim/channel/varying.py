@@ -1,5 +1,6 @@
 """A channel whose paths move, appear, vanish and fade."""
 
+import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -77,7 +78,7 @@ class Channel:
         dynamic_range_db: float = 60.0,
     ) -> None:
         require_between(0, 2**63 - 1, seed=seed)
-        self.waves, self.scattering, self._seed = waves, scattering, seed
+        self.waves, self.scattering, self.seed = waves, scattering, seed
         self._surface = waves and Surface(waves, keys_of(seed, 0))
         self._course: Course | None = None
         self.steady: Paths | None = None  # The paths, if they say all that there is to say.
@@ -123,6 +124,14 @@ class Channel:
             if not (waves or scattering):
                 self.steady = self._paths = replace(paths, doppler=np.zeros(len(paths)))
 
+    def reseeded(self, seed: int) -> "Channel":
+        """Return the same sea with other waves and fading, which depend on both seeds."""
+        other = copy.copy(self)
+        is_one = self.seed in (0, seed)
+        other.seed = seed if is_one else int(keys_of(self.seed, seed)[0] >> np.uint64(1))
+        other._surface = self.waves and Surface(self.waves, keys_of(other.seed, 0))
+        return other
+
     @property
     def array_m(self) -> Floats | None:
         """Each hydrophone's x and depth at time zero, unless only paths were given."""
@@ -157,6 +166,21 @@ class Channel:
             gain, rows = gain[micro.path] * micro.gains(time_s), rows[micro.path]
         hydrophone, surface, bottom = rays.kind[rows].T
         return Arrivals(hydrophone, surface, bottom, delay_s, gain, rays.length_m[rows])
+
+    def fading(self, time_s: Floats, frequency_hz: float) -> tuple[Integers, Gains]:
+        """Return the hydrophone of each path, and the part of its gain that is random.
+
+        It is what waves and scattering add, without the phase that the ends' motion gives.
+        """
+        rays = self._rays(time_s)
+        factor, rows = np.ones(rays.gain.shape, complex), np.arange(len(rays.gain))
+        if self._surface and self._course:
+            late_s = self._wave_delays_s(self._surface, self._course, rays, time_s)
+            factor = np.exp(-2j * np.pi * frequency_hz * late_s)
+        if self.scattering:
+            micro = self._micro_paths(self.scattering, rays.key, rays.kind)
+            factor, rows = factor[micro.path] * micro.gains(time_s), micro.path
+        return rays.kind[rows, 0], abs(rays.gain[rows]) * (factor - factor.mean(axis=1)[:, None])
 
     def doppler_range(self, start_s: float, end_s: float) -> tuple[float, float]:
         """Check the tracks over some time, and return the extreme Doppler scales that they give."""
@@ -227,7 +251,7 @@ class Channel:
         return MicroPaths(
             scattering,
             sea=np.zeros(len(kind), np.int64),
-            keys=keys_of(self._seed, 1, key),
+            keys=keys_of(self.seed, 1, key),
             surface_bounces=kind[:, 1],
             bottom_bounces=kind[:, 2],
             below_m=below_m[kind[:, 0]],

@@ -1,8 +1,11 @@
 """WAV and FLAC recordings."""
 
+import io
+import logging
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,9 @@ from uwasim.formats.outputs import note_inputs
 from uwasim.streaming.stream import Block, Stream
 
 SUFFIXES = (".wav", ".flac")
-_BLOCK_SAMPLES = 1 << 16
+_SAMPLE_BYTES = {"PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4}
+_SAMPLE_BYTES |= {"FLOAT": 4, "DOUBLE": 8}
+_CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
 _MAX_WAV_BYTES = 2**32 - 2**16  # Longer files are written as RF64.
 _MAX_FLAC_CHANNELS, _MAX_FLAC_RATE_HZ = 8, 655_350
 # libsndfile reads a cut file as a shorter one, and says so only in its log.
@@ -33,15 +38,31 @@ def find_recordings(path: Path) -> list[Path]:
     return found
 
 
-def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """Return the files of some kinds anywhere under a folder, but for hidden ones, in order."""
-    return [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.suffix.lower() in suffixes
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    ]
+def name_under(given: Path, file: Path) -> str:
+    """Return what a file is called, which was given itself or found in a folder that was."""
+    return file.name if file == given else file.relative_to(given).as_posix()
+
+
+def files_under(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:
+    """Return the files of some kinds anywhere under a folder, but for hidden ones, in order.
+
+    Links are followed, unless they lead back up.
+    """
+
+    def walk(inner: Path, above: frozenset[Path]) -> Iterator[Path]:
+        if (real := inner.resolve()) in above:
+            return
+        for path in sorted(inner.iterdir()):
+            if path.name.startswith(".") or path.name == "__MACOSX":
+                continue
+            if path.is_dir():
+                yield from walk(path, above | {real})
+            elif not path.exists() and not path.suffix:
+                raise ValueError(f"{path} is a link to {path.readlink()}, which is not there")
+            elif suffixes is None or path.suffix.lower() in suffixes:
+                yield path
+
+    return list(walk(folder, frozenset(folder.resolve().parents)))
 
 
 @contextmanager
@@ -49,25 +70,18 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     note_inputs(path)
     try:
         with soundfile.SoundFile(path) as file:
+            if file.format.startswith("MAT"):  # libsndfile would take its first array for sound.
+                raise ValueError(f"{path} is a MATLAB file, so its name must end in .mat")
             yield file
     except soundfile.LibsndfileError as error:
         raise ValueError(f"{path} cannot be read as audio: {error.error_string}") from None
 
 
-def rate_and_length(path: Path) -> tuple[int, int]:
-    """Return a recording's sample rate in Hz and its number of samples."""
-    with _opened(path) as file:
-        return file.samplerate, file.frames
-
-
-def read_first_channel(path: Path, start: int, count: int) -> Singles:
-    """Return up to `count` samples from `start`, with full scale at 1."""
-    with _opened(path) as file:
-        file.seek(start)
-        blocks = file.blocks(_BLOCK_SAMPLES, frames=count, dtype="float32", always_2d=True)
-        samples: Singles = np.concatenate(
-            [np.empty(0, np.float32), *(b[:, 0].copy() for b in blocks)]
-        )
+def read_first_channel(stream: Stream, path: Path, start: int, count: int) -> Singles:
+    """Return up to `count` samples of a file's stream from `start`."""
+    stop, step = min(start + count, stream.samples), stream.block_size
+    blocks = (stream.fetch(at, min(step, stop - at))[0].copy() for at in range(start, stop, step))
+    samples: Singles = np.concatenate([np.empty(0, np.float32), *blocks])
     require_finite(samples[None], start, path)
     return samples
 
@@ -81,16 +95,14 @@ def require_finite(block: Block, start: int, path: Path) -> None:
 
 
 def open_audio(path: Path) -> Stream:
-    """Return every channel of a recording whose header matches its length."""
+    """Return every channel of a recording that is whole, even if its header miscounts it."""
     if path.stat().st_size == 0:
         raise ValueError(f"{path} is empty")
     with _opened(path) as file:
-        rate_hz, channels, samples, log = (
-            file.samplerate,
-            file.channels,
-            file.frames,
-            file.extra_info,
-        )
+        rate_hz, channels, samples = file.samplerate, file.channels, file.frames
+        log, subtype = file.extra_info, file.subtype
+    if sound := _miscounted_sound(path, subtype):
+        return _raw_wav(path, sound, rate_hz=rate_hz, channels=channels, subtype=subtype)
     for promised, found in (map(int, sizes) for sizes in _CUT_CHUNK.findall(log)):
         if promised > found + 1 and not any(promised in run for run in _UNKNOWN_BYTES):
             raise ValueError(
@@ -115,6 +127,62 @@ def open_audio(path: Path) -> Stream:
     )
 
 
+def _miscounted_sound(path: Path, subtype: str) -> range | None:
+    """Return the bytes of a WAV's sound, if they are all there but its header has them wrong.
+
+    A recorder that loses power leaves too small a count, and some writers count the header too.
+    """
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        head = file.read(12)
+        if (head[:4], head[8:]) != (b"RIFF", b"WAVE") or subtype not in _SAMPLE_BYTES:
+            return None
+        while (chunk := file.read(8))[:4] not in (b"data", b""):
+            file.seek(-(-int.from_bytes(chunk[4:], "little") // 2) * 2, 1)
+        start, promised = file.tell(), int.from_bytes(chunk[4:], "little")
+        file.seek(min(start + promised, size))
+        after = file.read(4096)
+    surplus = size - start - promised
+    if surplus > 0:
+        # Chunks and tags may follow the sound, perhaps after a byte of padding.
+        name, length = (rest := after[promised % 2 and after[0] == 0 :])[:4], rest[4:8]
+        is_chunk = _CHUNK_NAME.fullmatch(name) and int.from_bytes(length, "little") <= surplus
+        is_padding = surplus == len(after) and (surplus < 16 or not any(after))
+        is_miscounted = not (is_chunk or is_padding or name.startswith((b"ID3", b"TAG", b"APE")))
+    else:
+        is_whole = int.from_bytes(head[4:8], "little") in (size, size - 8)
+        is_miscounted = surplus < -1 and (is_whole or -surplus in (start - 8, start, 36, 44))
+    if is_miscounted:
+        _say_once(
+            f"{path} has {size - start} bytes of sound, not its header's {promised}; all are read."
+        )
+    return range(start, size) if is_miscounted else None
+
+
+@lru_cache(maxsize=1024)
+def _say_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)
+
+
+def _raw_wav(path: Path, sound: range, *, rate_hz: int, channels: int, subtype: str) -> Stream:
+    width = channels * _SAMPLE_BYTES[subtype]
+
+    def fetch(start: int, count: int) -> Block:
+        raw = io.BytesIO(
+            np.fromfile(path, np.uint8, count * width, offset=sound[0] + start * width).data
+        )
+        form = {"format": "RAW", "subtype": subtype, "endian": "LITTLE", "samplerate": rate_hz}
+        block: Block = soundfile.read(
+            raw, dtype="float32", always_2d=True, channels=channels, **form
+        )[0]
+        return block.T
+
+    samples = len(sound) // width
+    return Stream(
+        sample_rate_hz=rate_hz, carrier_hz=None, channels=channels, samples=samples, fetch=fetch
+    )
+
+
 def require_writable(path: Path, like: Stream) -> None:
     """Refuse samples that the format of this name cannot hold."""
     if like.carrier_hz is not None:
@@ -129,16 +197,17 @@ def require_writable(path: Path, like: Stream) -> None:
         )
 
 
-def write_audio(path: Path, stream: Stream) -> None:
-    """Write float32 WAV or 24-bit FLAC."""
+def write_audio(path: Path, stream: Stream, pcm_bits: int | None = None) -> None:
+    """Write integers of some size, or by default float32 WAV or 24-bit FLAC."""
     is_flac = path.suffix.lower() == ".flac"
     wav = "WAV" if 4 * stream.channels * stream.samples < _MAX_WAV_BYTES else "RF64"
     form, subtype = ("FLAC", "PCM_24") if is_flac else (wav, "FLOAT")
+    subtype = f"PCM_{pcm_bits}" if pcm_bits else subtype
     rate_hz = round(stream.sample_rate_hz)
     try:
         with soundfile.SoundFile(path, "w", rate_hz, stream.channels, subtype, format=form) as file:
             for block in stream.blocks():
-                if is_flac and (peak := np.abs(block).max()) > 1:
+                if subtype != "FLOAT" and (peak := np.abs(block).max()) > 1:
                     raise ValueError(f"{path.name} would clip: a sample is {peak:g} of full scale")
                 file.write(block.T)
     except soundfile.LibsndfileError as error:

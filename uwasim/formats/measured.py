@@ -1,6 +1,5 @@
 """Measured channels in MATLAB files: the uwa-channels library's format, and Watermark's."""
 
-import zlib
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,14 @@ import h5py
 import numpy as np
 
 from uwasim.channel.response import ImpulseResponse
-from uwasim.formats.outputs import new_files, note_inputs
+from uwasim.formats.array_files import variables_in
+from uwasim.formats.outputs import new_files
 
 _WATERMARK_SPEED_MPS = 1500.0
-_DAMAGED = (IndexError, KeyError, NotImplementedError, OSError, TypeError, ValueError, zlib.error)
+_FADING = "uwasim_fading_time_s"
 _NAMES = (
     *("h_hat", "params", "theta_hat", "phi_hat", "f_resamp"),
-    *("h", "fs_t", "fs_tau", "fc", "V0", "meta"),
+    *("h", "fs_t", "fs_tau", "fc", "V0", _FADING),
 )
 _HEADER = (
     b"MATLAB 7.3 MAT-file, Created by: uwasim HDF5 schema 1.00 .".ljust(116) + bytes(9) + b"\x02IM"
@@ -27,8 +27,11 @@ def read_channel(path: str | PathLike[str]) -> ImpulseResponse:
     file = Path(path)
     if not file.is_file():
         raise ValueError(f"there is no file {file}")
-    note_inputs(file)
-    variables = _variables(file)
+    variables = {
+        name: variable.whole()
+        for name, variable in variables_in(file).items()
+        if name.partition(".")[0] in _NAMES and all(variable.shape)
+    }
     try:
         if "h_hat" in variables:
             return _from_uwa_channels(variables)
@@ -41,39 +44,6 @@ def read_channel(path: str | PathLike[str]) -> ImpulseResponse:
     raise ValueError(
         f"{file} holds no channel: it has neither h_hat (uwa-channels) nor h (Watermark)"
     )
-
-
-def _variables(path: Path) -> dict[str, Any]:
-    """Return arrays with MATLAB's order of axes. A field of a struct is "struct.field"."""
-    from scipy.io import loadmat, matlab
-
-    try:
-        if h5py.is_hdf5(path):
-            with h5py.File(path) as file:
-                found = {name: _from_hdf5(file[name]) for name in _NAMES if name in file}
-        else:
-            found = loadmat(path, variable_names=_NAMES, appendmat=False)
-    except (*_DAMAGED, matlab.MatReadError) as error:
-        raise ValueError(f"{path} is truncated or is not a MATLAB file: {error}") from None
-    for struct in "params", "meta":
-        fields = found.pop(struct, {})
-        if not isinstance(fields, dict):
-            fields = {name: fields[name].flat[0] for name in fields.dtype.names or ()}
-        found |= {f"{struct}.{name}": value for name, value in fields.items()}
-    return {name: value for name, value in found.items() if np.size(value)}
-
-
-def _from_hdf5(item: Any) -> Any:
-    if isinstance(item, h5py.Group):
-        return {
-            name: _from_hdf5(part) for name, part in item.items() if isinstance(part, h5py.Dataset)
-        }
-    if item.attrs.get("MATLAB_empty"):
-        return np.empty(0)
-    if item.dtype.names:
-        pairs = item.astype(np.dtype([("real", "<f4"), ("imag", "<f4")]))[()]
-        return pairs.view(np.complex64).T
-    return np.asarray(item[()]).T
 
 
 def _number(variables: dict[str, Any], name: str, default: float | None = None) -> float:
@@ -97,6 +67,7 @@ def _from_uwa_channels(variables: dict[str, Any]) -> ImpulseResponse:
         phase_rad=phase.reshape(1, -1) if phase is not None and taps.shape[1] == 1 else phase,
         phase_is_delay="phi_hat" in variables,
         stretch=_number(variables, "f_resamp", 1.0),
+        fading_time_s=variables[_FADING].reshape(taps.shape[1]) if _FADING in variables else None,
     )
 
 
@@ -109,7 +80,6 @@ def _from_watermark(variables: dict[str, Any]) -> ImpulseResponse:
         carrier_hz=_number(variables, "fc"),
         stretch=1 / (1 - _number(variables, "V0", 0.0) / _WATERMARK_SPEED_MPS),
         cubic=False,
-        bandwidth_hz=_number(variables, "meta.bandwidth", 0.0) or None,
     )
 
 
@@ -136,6 +106,8 @@ def write_channel(
                     "phi_hat" if response.phase_is_delay else "theta_hat",
                     response.phase_rad.T,
                 )
+            if response.fading_time_s is not None:
+                _store(file, _FADING, [response.fading_time_s])
             if response.stretch != 1:
                 _store(file, "f_resamp", [[response.stretch]])
         with draft.open("r+b") as start:

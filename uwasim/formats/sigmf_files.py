@@ -2,10 +2,17 @@
 
 import hashlib
 import json
+import lzma
 import re
+import shutil
 import tarfile
-from collections.abc import Mapping
-from pathlib import Path
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Mapping
+from contextlib import ExitStack
+from functools import lru_cache, partial
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -14,9 +21,14 @@ from uwasim.formats.outputs import note_inputs, release_pages
 from uwasim.streaming.stream import Block, Stream
 
 META, DATA, ARCHIVE = SUFFIXES = (".sigmf-meta", ".sigmf-data", ".sigmf")
+PACKED = (".sigmf.gz", ".sigmf.xz", ".sigmf.bz2", ".sigmf.zip")
 _RELEASED_BYTES = 1 << 24
 _MISSHAPEN = TypeError, AttributeError, OverflowError, RecursionError
 _DATATYPE = re.compile(r"([rc])(f64|f32|[iu]32|[iu]16|[iu]8)(?:_([lb])e)?")
+
+
+def is_sigmf(path: Path) -> bool:
+    return path.name.lower().endswith((*SUFFIXES, *PACKED))
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
@@ -27,6 +39,9 @@ def read_metadata(path: Path) -> dict[str, Any]:
 def _locate(path: Path) -> tuple[dict[str, Any], Path, int, int]:
     """Return the metadata, and the file, offset and number of the bytes that it describes."""
     try:
+        if path.name.lower().endswith(PACKED):
+            text, samples = _unpacked(path)
+            return json.loads(text), path, 0, samples.size
         if path.suffix.lower() == ARCHIVE:
             return _locate_in_archive(path)
         meta_path = path if path.suffix.lower() == META else path.with_suffix(META)
@@ -35,21 +50,58 @@ def _locate(path: Path) -> tuple[dict[str, Any], Path, int, int]:
         data = path.with_name(Path(named).name) if named else path.with_suffix(DATA)
     except (json.JSONDecodeError, UnicodeError, KeyError, *_MISSHAPEN) as error:
         raise ValueError(f"{path} has no valid SigMF metadata: {error!r}") from None
-    except tarfile.TarError as error:
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError) as error:
         raise ValueError(f"{path} is truncated or is not a SigMF archive: {error}") from None
     return meta, data, 0, data.stat().st_size
 
 
 def _locate_in_archive(path: Path) -> tuple[dict[str, Any], Path, int, int]:
     with tarfile.open(path, "r:") as archive:
-        metas, datas = (
-            [member for member in archive if member.isfile() and member.name.endswith(suffix)]
-            for suffix in (META, DATA)
-        )
-        if len(metas) != 1 or len(datas) != 1:
-            raise ValueError(f"{path} must hold one recording, and it holds {len(datas)}")
-        meta = json.load(archive.extractfile(metas[0]))  # type: ignore[arg-type]
-    return meta, path, datas[0].offset_data, datas[0].size
+        members = {member.name: member for member in archive if member.isfile()}
+        meta, data = (members[name] for name in _pair_among(members, path))
+        about = json.load(archive.extractfile(meta))  # type: ignore[arg-type]
+    return about, path, data.offset_data, data.size
+
+
+def _unpacked(path: Path) -> tuple[bytes, np.ndarray]:
+    return _unpacked_version(path.absolute(), path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=16)
+def _unpacked_version(path: Path, version: int) -> tuple[bytes, np.ndarray]:
+    """Return a compressed archive's metadata, and its samples' bytes in a file that has no name."""
+    with ExitStack() as stack:
+        members: dict[str, tuple[int, Callable[[], Any]]]
+        if path.suffix.lower() == ".zip":
+            zipped = stack.enter_context(zipfile.ZipFile(path))
+            members = {
+                m.filename: (m.file_size, partial(zipped.open, m)) for m in zipped.infolist()
+            }
+        else:
+            tar = stack.enter_context(tarfile.open(path))
+            members = {m.name: (m.size, partial(tar.extractfile, m)) for m in tar if m.isfile()}
+        meta, data = (members[name] for name in _pair_among(members, path))
+        if meta[0] + data[0] > shutil.disk_usage(tempfile.gettempdir()).free / 2:
+            raise ValueError(f"{path} is too large for the temporary folder; unpack it first")
+        file = stack.enter_context(tempfile.TemporaryFile())
+        shutil.copyfileobj(stack.enter_context(data[1]()), file)
+        file.flush()
+        samples = np.memmap(file, np.uint8, "r") if file.tell() else np.empty(0, np.uint8)
+        return stack.enter_context(meta[1]()).read(), samples
+
+
+def _pair_among(names: Collection[str], path: Path) -> list[str]:
+    visible = [name for name in names if not PurePosixPath(name).name.startswith("._")]
+    metas, datas = ([name for name in visible if name.endswith(end)] for end in (META, DATA))
+    if len(metas) != 1 or len(datas) != 1:
+        raise ValueError(f"{path} must hold one recording, and it holds {len(datas)}")
+    return metas + datas
+
+
+def _read_bytes(path: Path, offset: int, count: int) -> np.ndarray:
+    if path.name.lower().endswith(PACKED):
+        return np.array(_unpacked(path)[1][offset : offset + count])
+    return np.fromfile(path, np.uint8, count, offset=offset)
 
 
 def open_sigmf(path: Path) -> Stream:
@@ -61,13 +113,20 @@ def open_sigmf(path: Path) -> Stream:
         datatype = str(about["core:datatype"])
         rate_hz = float(about["core:sample_rate"])
         channels = int(about.get("core:num_channels", 1))
+        payload = size - int(about.get("core:trailing_bytes", 0))
+        first = int(about.get("core:offset", 0))
+        # The specification has a capture that starts past the data ignored.
+        stop = first + 8 * payload // max(channels, 1) // _sample_bits(datatype)
+        starts = [int(capture.get("core:sample_start", 0)) for capture in captures]
+        captures = [c for c, at in zip(captures, starts, strict=True) if at < stop] or captures[:1]
         carriers_hz = {float(c["core:frequency"]) for c in captures if "core:frequency" in c}
         header, *later_headers = (int(c.get("core:header_bytes", 0)) for c in captures)
-        payload = size - header - int(about.get("core:trailing_bytes", 0))
-        described = max(
-            int(part.get("core:sample_start", 0)) + int(part.get("core:sample_count", 0))
-            for part in [*captures, *meta.get("annotations", [])]
-        ) - int(about.get("core:offset", 0))
+        payload -= header
+        ends = (
+            int(note.get("core:sample_start", 0)) + int(note.get("core:sample_count", 0))
+            for note in meta.get("annotations", [])
+        )
+        described = max(ends, default=0) - first
     except KeyError as error:
         raise ValueError(f"{path} does not give {error.args[0]}") from None
     except (ValueError, *_MISSHAPEN) as error:
@@ -87,6 +146,11 @@ def open_sigmf(path: Path) -> Stream:
     if stream.samples and "core:sha512" in about:
         _require_checksum(data, offset, size, str(about["core:sha512"]))
     return stream
+
+
+def _sample_bits(datatype: str) -> int:
+    form = _DATATYPE.fullmatch(datatype.lower())
+    return int(form[2][1:]) * (1 + (form[1] == "c")) if form else 8
 
 
 def open_raw(
@@ -114,7 +178,8 @@ def open_raw(
 
     def fetch(start: int, count: int) -> Block:
         at = run.start + start * frame_bytes
-        raw = np.fromfile(path, stored, count * channels * parts, offset=at)
+        raw = _read_bytes(path, at, count * frame_bytes)
+        raw = raw[: raw.size // frame_bytes * frame_bytes].view(stored)
         with np.errstate(over="ignore"):  # The caller reports what is not finite.
             values = raw.astype(np.float32, copy=False)
         if stored.kind != "f":
@@ -133,26 +198,32 @@ def open_raw(
 
 def _require_checksum(data: Path, offset: int, size: int, expected: str) -> None:
     digest = hashlib.sha512()
-    with data.open("rb") as file:
-        file.seek(offset)
-        for done in range(0, size, 1 << 20):
-            digest.update(file.read(min(1 << 20, size - done)))
+    for done in range(0, size, 1 << 20):
+        digest.update(_read_bytes(data, offset + done, min(1 << 20, size - done)).data)
     if digest.hexdigest() != expected.lower():
         raise ValueError(f"{data} is truncated or altered: it does not match its core:sha512")
 
 
-def write_sigmf(meta: Path, data: Path, stream: Stream, extra: Mapping[str, Any]) -> None:
-    """Write float32 samples. `extra` adds to `global`, and may give the other sections."""
+def write_sigmf(
+    meta: Path, data: Path, stream: Stream, extra: Mapping[str, Any], pcm_bits: int | None = None
+) -> None:
+    """Write float32 or integers. `extra` adds to `global`, and may give the other sections."""
     with data.open("wb") as file:
         released = 0
         for block in stream.blocks():
-            file.write(np.ascontiguousarray(block.T, stream.dtype.newbyteorder("<")).data)
+            values = np.ascontiguousarray(block.T, stream.dtype.newbyteorder("<"))
+            if pcm_bits:
+                top = 2 ** (pcm_bits - 1)
+                values = np.rint(values.view("<f4") * np.float64(top)).clip(-top, top - 1)
+                values = values.astype(f"<i{pcm_bits // 8}")
+            file.write(values.data)
             if file.tell() > released + _RELEASED_BYTES:
                 release_pages(data)
                 released = file.tell()
     tuning = {} if stream.carrier_hz is None else {"core:frequency": stream.carrier_hz}
     about = {
-        "core:datatype": "rf32_le" if stream.carrier_hz is None else "cf32_le",
+        "core:datatype": "rc"[stream.carrier_hz is not None]
+        + (f"i{pcm_bits}_le" if pcm_bits else "f32_le"),
         "core:version": "1.2.0",
         "core:sample_rate": stream.sample_rate_hz,
         "core:num_channels": stream.channels,

@@ -1,21 +1,41 @@
 """Adds noise at an exact in-band SNR."""
 
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uwasim.arrays import Floats, Samples, finite_array, require_between
 from uwasim.baseband import Signal
 from uwasim.noise.snr import in_band_snr
+from uwasim.streaming.stream import Stream
+
+if TYPE_CHECKING:
+    from uwasim.noise.ocean import OceanNoise
+    from uwasim.noise.recorded import RecordedNoise
 
 SNR_LIMITS_DB = (-100, 100)  # Beyond these, float32 loses the weaker of the two.
 
 
 def add_noise(
-    signal: Signal, noise: ArrayLike, *, snr_db: float, bandwidth_hz: float, center_hz: float = 0.0
+    signal: Signal,
+    noise: "ArrayLike | RecordedNoise | OceanNoise",
+    *,
+    snr_db: float,
+    bandwidth_hz: float,
+    center_hz: float = 0.0,
+    rng: np.random.Generator | None = None,
 ) -> Signal:
     """Return the signal plus the noise, scaled so that `in_band_snr_db` is exactly `snr_db`.
 
     The signal's power is its mean over all samples, silences included. Each row is set on its own.
+
+    Parameters
+    ----------
+    noise
+        Samples of the signal's shape, or a `RecordedNoise` or an `OceanNoise` to draw them from.
+    rng
+        For that draw; by default a new one each time.
 
     Examples
     --------
@@ -27,6 +47,10 @@ def add_noise(
     0.1
     """
     require_between(*SNR_LIMITS_DB, snr_db=snr_db)
+    if hasattr(noise, "draw"):
+        noise = _drawn(noise, signal, rng or np.random.default_rng())
+    elif rng is not None:
+        raise ValueError("rng is for drawing noise, and this noise is samples already")
     noises = finite_array("noise", noise, np.complex64)
     if noises.shape != signal.samples.shape:
         raise ValueError(f"the noise has shape {noises.shape}, the signal {signal.samples.shape}")
@@ -45,6 +69,17 @@ def add_noise(
         signal.carrier_hz,
         start_s=signal.start_s,
     )
+
+
+def _drawn(noise: Any, signal: Signal, rng: np.random.Generator) -> Samples:
+    from uwasim.noise.endless import noise_like
+
+    like = Stream.of(
+        signal.samples, sample_rate_hz=signal.sample_rate_hz, carrier_hz=signal.carrier_hz
+    )
+    seed, band_hz = int(rng.integers(2**63)), like.limits_hz
+    drawn = noise_like(like, noise, band_hz=band_hz, seed=seed, start_s=signal.start_s)
+    return drawn.read().reshape(signal.samples.shape)
 
 
 def scale_noise(

@@ -18,7 +18,7 @@ from uwasim.noise.synthetic import impulsive_noise, white_noise
 from uwasim.streaming.conversion import convert
 from uwasim.streaming.stream import Block, Stream, fade_in
 
-Noise = str | PathLike[str] | OceanNoise
+Noise = str | PathLike[str] | OceanNoise | RecordedNoise
 
 
 PLAIN_KINDS = {"white": white_noise, "impulsive": impulsive_noise}
@@ -59,10 +59,15 @@ def noise_like(
             one = partial(noise.draw, rng, count, start_s=start_s + time_s, **form)
             return np.stack([one() for _ in rows]) if array_m is None else one(array_m=array_m)
     else:
-        rates_hz = [audio.rate_and_length(file)[0] for file in audio.find_recordings(Path(noise))]
-        low_hz, high_hz = max(low_hz, 0), min(high_hz, max(min(rates_hz) / 2, band_hz[1]))
-        form, frame = _form(low_hz, high_hz), max(_RECORDED_FRAME // like.channels, _FRAME)
-        pool = RecordedNoise.read(noise, **form)
+        pool = noise if isinstance(noise, RecordedNoise) else _read(noise, like, band_hz)
+        form = {"sample_rate_hz": pool.sample_rate_hz, "carrier_hz": pool.carrier_hz}
+        frame, half_hz = max(_RECORDED_FRAME // like.channels, _FRAME), pool.sample_rate_hz / 2
+        low_hz, high_hz = pool.carrier_hz - half_hz, pool.carrier_hz + half_hz
+        if max(band_hz[0], 0) < low_hz - 1e-6 or band_hz[1] > high_hz + 1e-6:
+            raise ValueError(
+                f"the noise holds {low_hz:g} to {high_hz:g} Hz, and the signal's band is "
+                f"{band_hz[0]:.0f} to {band_hz[1]:.0f} Hz; read it at a higher sample rate"
+            )
 
         def draw(rng: np.random.Generator, count: int, time_s: float) -> Block:
             return np.stack([pool.draw(rng, count)[0] for _ in rows])
@@ -76,6 +81,12 @@ def noise_like(
         band_hz=(low_hz, high_hz),
     )
     return replace(converted, samples=like.samples)
+
+
+def _read(path: str | PathLike[str], like: Stream, band_hz: tuple[float, float]) -> RecordedNoise:
+    rates_hz = [audio.open_audio(file).sample_rate_hz for file in audio.find_recordings(Path(path))]
+    top_hz = min(like.limits_hz[1], max(min(rates_hz) / 2, band_hz[1]))
+    return RecordedNoise.read(path, **_form(max(like.limits_hz[0], 0), top_hz))
 
 
 def _form(low_hz: float, high_hz: float) -> dict[str, Any]:

@@ -13,6 +13,7 @@ import scipy.fft
 
 from uwasim.arrays import Samples, Singles, require_positive
 from uwasim.formats import audio
+from uwasim.streaming.stream import Stream
 
 MAX_KEPT_SAMPLES = 1 << 25  # 256 MB at baseband.
 MIN_CLIP_SAMPLES = 256
@@ -29,15 +30,16 @@ logger = logging.getLogger(__name__)
 class Clip(NamedTuple):
     recording: str
     samples: Samples
+    start_s: float = 0.0  # In the recording.
 
 
 class RecordedNoise:
     """Clips of baseband noise, each scaled to a median power of one, to draw frames from."""
 
-    def __init__(self, clips: Sequence[Clip]) -> None:
+    def __init__(self, clips: Sequence[Clip], *, sample_rate_hz: float, carrier_hz: float) -> None:
         if not clips or min(clip.samples.size for clip in clips) < MIN_CLIP_SAMPLES:
             raise ValueError(f"noise needs clips of at least {MIN_CLIP_SAMPLES} samples")
-        self.clips = tuple(clips)
+        self.clips, self.sample_rate_hz, self.carrier_hz = tuple(clips), sample_rate_hz, carrier_hz
         self._sizes = np.array([clip.samples.size for clip in clips])
 
     @classmethod
@@ -51,15 +53,15 @@ class RecordedNoise:
         """
         require_positive(sample_rate_hz=sample_rate_hz, carrier_hz=carrier_hz)
         root = Path(path)
-        files = {file: audio.rate_and_length(file) for file in audio.find_recordings(root)}
+        files = {file: audio.open_audio(file) for file in audio.find_recordings(root)}
         top_hz = carrier_hz + sample_rate_hz / 2
-        for file, (rate_hz, _) in files.items():
-            if rate_hz < 2 * top_hz:
+        for file, stream in files.items():
+            if (rate_hz := stream.sample_rate_hz) < 2 * top_hz:
                 raise ValueError(
                     f"{file} was recorded too slowly: its {rate_hz} Hz holds sound up to "
                     f"{rate_hz / 2:g} Hz, and the band reaches {top_hz:g} Hz"
                 )
-        total_s = sum(length / rate_hz for rate_hz, length in files.values())
+        total_s = sum(stream.duration_s for stream in files.values())
         share = min(MAX_KEPT_SAMPLES / max(total_s * sample_rate_hz, 1), 1.0)
         if share < 1:
             logger.info(
@@ -67,21 +69,29 @@ class RecordedNoise:
             )
 
         clips: dict[bytes, Clip] = {}
-        for file, (rate_hz, length) in files.items():
-            name = file.name if file == root else file.relative_to(root).as_posix()
+        for file, stream in files.items():
+            rate_hz = stream.sample_rate_hz
+            name = audio.name_under(root, file)
             shortest = math.ceil(
                 (MIN_CLIP_SAMPLES + 2 * _EDGE_SAMPLES + 2) * rate_hz / sample_rate_hz
             )
             usable = False
-            for sound in _live_excerpts(file, rate_hz, length, share, shortest):
+            for start, sound in _live_excerpts(file, stream, share, shortest):
                 samples = _to_baseband(sound, rate_hz, sample_rate_hz, carrier_hz)
-                clips.setdefault(hashlib.sha256(sound.data).digest(), Clip(name, samples))
+                clips.setdefault(
+                    hashlib.sha256(sound.data).digest(),
+                    Clip(name, samples, start / rate_hz + _EDGE_SAMPLES / sample_rate_hz),
+                )
                 usable = True
             if not usable:
                 raise ValueError(
                     f"{file} is silent or too short: it needs {shortest / rate_hz:.2g} s of sound"
                 )
-        return cls(list(clips.values()))
+        return cls(list(clips.values()), sample_rate_hz=sample_rate_hz, carrier_hz=carrier_hz)
+
+    def of(self, clips: Sequence[Clip]) -> "RecordedNoise":
+        """Return noise of the same band, from other clips."""
+        return RecordedNoise(clips, sample_rate_hz=self.sample_rate_hz, carrier_hz=self.carrier_hz)
 
     @property
     def size(self) -> int:
@@ -94,10 +104,14 @@ class RecordedNoise:
         It is one stretch if the chosen clip is long enough. Otherwise more clips are chosen and
         joined with cross-fades of constant power.
         """
-        frame = np.empty(samples, np.complex64)
-        recordings: dict[str, None] = {}
+        frame, clips = self.draw_clips(rng, samples)
+        return frame, list(dict.fromkeys(clip.recording for clip in clips))
+
+    def draw_clips(self, rng: np.random.Generator, samples: int) -> tuple[Samples, list[Clip]]:
+        """Return a frame, and the clips that it came from."""
+        frame, clips = np.empty(samples, np.complex64), []
         filled = 0
-        for recording, piece in self._pieces(rng):
+        for clip, piece in self._pieces(rng):
             start = max(filled - FADE_SAMPLES, 0)
             count = min(piece.size, samples - start)
             offset = rng.integers(piece.size - count + 1)
@@ -109,41 +123,45 @@ class RecordedNoise:
                 turned[:FADE_SAMPLES] += frame[start:filled] * _FADE_IN[::-1]
             filled = start + count
             frame[start:filled] = turned
-            recordings[recording] = None
+            clips.append(clip)
             if filled == samples:
                 break
-        return frame, list(recordings)
+        return frame, clips
 
-    def _pieces(self, rng: np.random.Generator) -> Iterator[Clip]:
+    def _pieces(self, rng: np.random.Generator) -> Iterator[tuple[Clip, Samples]]:
         """Yield every clip once, longer ones likelier first, and then random parts without end."""
         waits = rng.exponential(size=self._sizes.size) / self._sizes
-        yield self.clips[waits.argmin()]
+        yield (first := self.clips[waits.argmin()]), first.samples
         for index in np.argsort(waits)[1:]:
-            yield self.clips[index]
+            yield self.clips[index], self.clips[index].samples
         while True:
-            recording, samples = self.clips[rng.integers(len(self.clips))]
-            count = rng.integers(2 * FADE_SAMPLES, samples.size // 4 + 1)
-            offset = rng.integers(samples.size - count + 1)
-            yield Clip(recording, samples[offset : offset + count])
+            clip = self.clips[rng.integers(len(self.clips))]
+            count = rng.integers(2 * FADE_SAMPLES, clip.samples.size // 4 + 1)
+            offset = rng.integers(clip.samples.size - count + 1)
+            yield clip, clip.samples[offset : offset + count]
 
 
 def _live_excerpts(
-    file: Path, rate_hz: int, length: int, share: float, shortest: int
-) -> Iterator[Singles]:
+    file: Path, stream: Stream, share: float, shortest: int
+) -> Iterator[tuple[int, Singles]]:
     """Yield a share of a recording in pieces of bounded size, cut around any dropouts."""
+    rate_hz, length = stream.sample_rate_hz, stream.samples
     wanted = min(max(round(length * share), 2 * shortest), length)
     excerpts = math.ceil(wanted / max(_MAX_EXCERPT_SAMPLES, 2 * shortest))
     for excerpt in range(excerpts):
-        sound = audio.read_first_channel(file, excerpt * length // excerpts, wanted // excerpts)
+        first = excerpt * length // excerpts
+        sound = audio.read_first_channel(stream, file, first, wanted // excerpts)
         held = np.concatenate([[False], sound[1:] == sound[:-1], [False]])
         runs = np.flatnonzero(held[1:] != held[:-1]).reshape(-1, 2)
         dead = runs[runs[:, 1] - runs[:, 0] > _DEAD_S * rate_hz]
         for start, stop in np.concatenate([[0], dead.ravel(), [sound.size]]).reshape(-1, 2):
             if stop - start >= shortest:
-                yield sound[start:stop]
+                yield first + start, sound[start:stop]
 
 
-def _to_baseband(sound: Singles, rate_hz: int, sample_rate_hz: float, carrier_hz: float) -> Samples:
+def _to_baseband(
+    sound: Singles, rate_hz: float, sample_rate_hz: float, carrier_hz: float
+) -> Samples:
     """Shift, filter and resample at once by choosing DFT bins: flat to the band's edges."""
     edge = math.ceil(_EDGE_SAMPLES * rate_hz / sample_rate_hz)
     taper = (np.sin(np.pi / 2 * np.arange(edge) / edge) ** 2).astype(np.float32)

@@ -13,11 +13,19 @@ _MAX_CELLS = 500  # Along each axis of an image.
 
 
 def plot_channel(
-    response: ImpulseResponse, *, hydrophone: int = 0, dynamic_range_db: float = 40.0
+    response: ImpulseResponse,
+    *,
+    hydrophone: int = 0,
+    dynamic_range_db: float = 40.0,
+    taper: bool = False,
 ) -> Figure:
-    """Draw the taps, scattering function, power-delay profile and correlation of one hydrophone."""
+    """Draw the taps, scattering function, power-delay profile and correlation of one hydrophone.
+
+    With `taper`, paths are drawn without their sidelobes, and the figures stay as they are.
+    """
     one = response.select([hydrophone])
     numbers = one.statistics().isel(hydrophone=0)
+    one = one.tapered() if taper else one
     profile = one.power_delay_profile()[0]
     scattering = one.scattering_function()[0]
     level_db = _level_db(profile.values)

@@ -67,6 +67,19 @@ class Rays:
         return xarray.Dataset(variables, attrs={"frequency_hz": self.scene.frequency_hz})
 
 
+def fan_deg(
+    scene: Scene, *, launch_deg: ArrayLike | None = None, count: int | None = None
+) -> Floats:
+    """Return the angles at which `trace_rays` launches its rays."""
+    given = scene.launch_deg if launch_deg is None else launch_deg
+    angles = (
+        _telling_fan(scene) if given is None else finite_vector("launch_deg", given, np.float64)
+    )
+    rays = scene.source_depths_m.size * (angles.size if count is None else count)
+    require_between(1, MAX_RAYS, **{"the number of rays": rays})
+    return angles if count is None else np.linspace(angles.min(), angles.max(), count)
+
+
 def trace_rays(
     scene: Scene, *, launch_deg: ArrayLike | None = None, count: int | None = None
 ) -> Rays:
@@ -86,15 +99,7 @@ def trace_rays(
     >>> rays.bottom_bounces.tolist()
     [0, 3]
     """
-    given = scene.launch_deg if launch_deg is None else launch_deg
-    angles = (
-        _telling_fan(scene) if given is None else finite_vector("launch_deg", given, np.float64)
-    )
-    sources_m = scene.source_depths_m
-    rays = sources_m.size * (angles.size if count is None else count)
-    require_between(1, MAX_RAYS, **{"the number of rays": rays})
-    if count is not None:
-        angles = np.linspace(angles.min(), angles.max(), count)
+    angles, sources_m = fan_deg(scene, launch_deg=launch_deg, count=count), scene.source_depths_m
     return _tracks(scene, np.repeat(sources_m, angles.size), np.tile(angles, sources_m.size), None)
 
 

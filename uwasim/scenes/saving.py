@@ -10,6 +10,7 @@ import numpy as np
 
 import uwasim
 from uwasim.channel.paths import Paths
+from uwasim.formats.array_files import HDF5, MATLAB, write_arrays
 from uwasim.formats.outputs import PICTURES, new_files, require_free, save_figure
 from uwasim.scenes.scene import Scene
 
@@ -23,7 +24,7 @@ Columns = dict[str, Any]
 
 def require_output(path: Path, result: str, *, overwrite: bool) -> None:
     """Refuse, before any work is done, a file that a kind of result cannot be saved to."""
-    suffixes = (*PICTURES, ".npz", ".csv", _OWN_SUFFIX[result], ".env")
+    suffixes = (*PICTURES, ".npz", MATLAB, *HDF5, ".csv", _OWN_SUFFIX[result], ".env")
     if path.suffix.lower() not in suffixes:
         raise ValueError(f"{path} must end in one of {', '.join(suffixes)}")
     require_free(path, overwrite=overwrite)
@@ -88,6 +89,8 @@ def _save(
         if suffix == ".npz":
             with draft.open("wb") as file:
                 np.savez(file, **arrays())
+        elif suffix in (MATLAB, *HDF5):
+            write_arrays(draft, arrays())
         elif suffix == ".csv":
             with draft.open("w", newline="") as text:
                 writer, columns = csv.writer(text, lineterminator="\n"), table()
@@ -105,7 +108,10 @@ def save_arrivals(
     receiver: int | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Save arrivals as a picture of one receiver's, or as `.npz`, `.csv` or Bellhop's `.arr`."""
+    """Save arrivals as a picture of one receiver's, as arrays, as `.csv` or as Bellhop's `.arr`."""
+    if receiver is not None and Path(path).suffix.lower() not in PICTURES:
+        paths.for_receiver(receiver)  # Refuses one that is not there.
+        paths = paths[paths.receiver == receiver]
     if Path(path).suffix.lower() == _OWN_SUFFIX["arrivals"]:
         from uwasim.formats.bellhop.results import write_arr
 
@@ -124,7 +130,7 @@ def save_arrivals(
 
 
 def save_rays(path: str | PathLike[str], rays: "uwasim.Rays", *, overwrite: bool = False) -> None:
-    """Save rays as a picture, or as `.npz`, `.csv` or Bellhop's `.ray`."""
+    """Save rays as a picture, as arrays (`.npz`, `.mat`, `.h5`), `.csv` or Bellhop's `.ray`."""
     if Path(path).suffix.lower() == _OWN_SUFFIX["rays"]:
         from uwasim.formats.bellhop.results import write_ray
 
@@ -143,13 +149,26 @@ def save_field(
     field: "uwasim.Field",
     *,
     limits_db: tuple[float, float] | None = None,
+    float64_shd: bool = False,
     overwrite: bool = False,
 ) -> None:
-    """Save a field as a picture, or as `.npz`, `.csv` or Bellhop's `.shd`."""
+    """Save a field as a picture, as arrays, as `.csv` or as Bellhop's `.shd`.
+
+    Parameters
+    ----------
+    limits_db
+        Of a picture's colours.
+    float64_shd
+        Write the layout that the Acoustics Toolbox reads from 2023 on, in place of the older one.
+    """
+    if limits_db is not None and Path(path).suffix.lower() not in PICTURES:
+        raise ValueError(f"limits_db is for a picture, and {path} is not one")
+    if float64_shd and Path(path).suffix.lower() != _OWN_SUFFIX["field"]:
+        raise ValueError(f"float64_shd is for a .shd file, and {path} is not one")
     if Path(path).suffix.lower() == _OWN_SUFFIX["field"]:
         from uwasim.formats.bellhop.results import write_shd
 
-        return write_shd(path, field, overwrite=overwrite)
+        return write_shd(path, field, double=float64_shd, overwrite=overwrite)
     return _save(
         Path(path),
         overwrite,

@@ -1,4 +1,4 @@
-"""The spectrum and level of a stream, from one pass over it."""
+"""The spectrum of a stream, from one pass over it."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from uwasim.arrays import Floats
+from uwasim.streaming.activity import Activity
 from uwasim.streaming.stream import Stream, fade_in
 
 _FRAME, _OVERLAP = 8192, 1536
@@ -14,21 +15,21 @@ _RISE = fade_in(_OVERLAP)
 _WINDOW = np.concatenate([_RISE, np.ones(_FRAME - 2 * _OVERLAP, np.float32), _RISE[::-1]])
 _OFFSET = (np.fft.rfft(_WINDOW)[:128] / _WINDOW.sum()).astype(np.complex64)  # A constant's bins.
 _HOPS_AT_ONCE = 24
-_MOMENT = 128  # Samples. A moment this far below the loudest is silence:
-_SILENCE_DB = 40
-
-_LEVELS = 1000  # One for each dB that float32 can square.
 
 
 class Survey(NamedTuple):
     edges_hz: Floats  # Of the bins, as frequencies of sound.
     share_below: Floats  # Of the power, at each edge.
-    active_power: float  # Mean square over the moments that are not silent.
+    sounding_below: Floats  # The same, without the hiss that goes on while the signal is silent.
 
     def band_hz(self, stray: float = 0.005) -> tuple[float, float]:
         """Return the band that leaves out a share of the power on each side."""
         low, high = np.interp([stray, 1 - stray], self.share_below, self.edges_hz)
         return float(low), float(high)
+
+    @property
+    def sounding(self) -> "Survey":
+        return self._replace(share_below=self.sounding_below)
 
     def share_within(self, low_hz: float, high_hz: float) -> float:
         return float(np.ptp(np.interp([low_hz, high_hz], self.edges_hz, self.share_below)))
@@ -39,11 +40,10 @@ class Survey(NamedTuple):
         return float(np.interp(0.5, self.share_below, self.edges_hz))
 
 
-def survey(stream: Stream) -> Survey:
+def survey(stream: Stream, active: Activity | None = None) -> Survey:
     """Measure the first channel. A real signal's constant offset is not sound, and is left out."""
     hop, is_real = _FRAME - _OVERLAP, stream.carrier_hz is None
-    power = np.zeros(_FRAME // 2 + 1 if is_real else _FRAME)
-    counts, sums = np.zeros((2, _LEVELS))
+    power, counts = np.zeros((2, _FRAME // 2 + 1 if is_real else _FRAME)), np.zeros(2)
     for start in range(-_OVERLAP, stream.samples, hop * _HOPS_AT_ONCE):
         hops = min(_HOPS_AT_ONCE, -(-(stream.samples - start) // hop))
         samples = np.ascontiguousarray(stream.read(start, hops * hop + _OVERLAP)[0])
@@ -51,29 +51,30 @@ def survey(stream: Stream) -> Survey:
         spectra = (scipy.fft.rfft if is_real else scipy.fft.fft)(frames)
         if is_real:
             spectra[:, : _OFFSET.size] -= spectra[:, :1] * _OFFSET
-        parts = spectra.view(np.float32)
-        squares = np.einsum("ij,ij->j", parts, parts)
-        power += squares[::2] + squares[1::2]
-
-        moments = samples[_OVERLAP:].view(np.float32).reshape(hops * hop // _MOMENT, -1)
-        energy = np.einsum("ij,ij->i", moments, moments).astype(np.float64)
-        level = np.clip(10 * np.log10(energy + 1e-60) + _LEVELS / 2, 0, _LEVELS - 1).astype(int)
-        counts += np.bincount(level, minlength=_LEVELS)
-        sums += np.bincount(level, energy, _LEVELS)
+        firsts = start + hop * np.arange(hops)
+        sounds = active.sounds_in(firsts, firsts + _FRAME) if active else np.ones(hops, bool)
+        inside = np.minimum(firsts + _FRAME, stream.samples) - np.maximum(firsts, 0)
+        for kind, rows in enumerate([~sounds, sounds]):
+            parts = (spectra if rows.all() else spectra[rows]).view(np.float32)
+            squares = np.einsum("ij,ij->j", parts, parts)
+            power[kind] += squares[::2] + squares[1::2]
+            counts[kind] += inside[rows].sum()
 
     low_hz, high_hz = stream.limits_hz
     if is_real:
-        power[-1] /= 2
+        power[:, -1] /= 2
     else:
-        power = np.fft.fftshift(power)
+        power = np.fft.fftshift(power, axes=1)
     if not np.isfinite(power).all():
         raise ValueError("the samples are too large; scale them to about 1")
     if not power.any():
         raise ValueError("the signal is silent")
-    edges_hz = low_hz + (np.arange(power.size + 1) - 0.5) * stream.sample_rate_hz / _FRAME
-    active = slice(max(np.flatnonzero(counts)[-1] - _SILENCE_DB, 0), None)
+    quiet, loud = power
+    # Twice the hiss is taken off, since its spectrum is only an estimate.
+    hiss = 2 * np.convolve(quiet, np.ones(9) / 9, "same") * counts[1] / max(counts[0], _FRAME)
+    own = np.maximum(loud - hiss, 1e-9 * loud)
+    edges_hz = low_hz + (np.arange(loud.size + 1) - 0.5) * stream.sample_rate_hz / _FRAME
     return Survey(
         np.clip(edges_hz, low_hz, high_hz),
-        np.concatenate([[0], np.cumsum(power)]) / power.sum(),
-        float(sums[active].sum() / min(counts[active].sum() * _MOMENT, stream.samples)),
+        *(np.append(0, np.cumsum(each)) / each.sum() for each in (quiet + loud, own)),
     )

@@ -15,9 +15,11 @@ import scipy.fft
 
 from uwasim.arrays import Floats, Integers, Samples, finite_array
 from uwasim.baseband import Signal, occupied_band_hz
-from uwasim.formats import sigmf_files
-from uwasim.formats.audio import files_under
-from uwasim.formats.recordings import SUFFIXES, open_recording
+from uwasim.formats import array_files, sigmf_files
+from uwasim.formats.audio import files_under, name_under
+from uwasim.formats.recordings import SUFFIXES, checked, open_recording
+from uwasim.formats.sample_arrays import open_samples
+from uwasim.streaming.stream import Stream
 from uwasim.waveforms.families import (
     INTERPOLATING_SPAN,
     OVERSAMPLING,
@@ -28,7 +30,6 @@ from uwasim.waveforms.families import (
 )
 from uwasim.waveforms.keying import START, STEP, turn
 
-FILE_SUFFIXES = (*SUFFIXES, ".npy")
 MAX_FILE_SAMPLES = 1 << 25
 _LEAST_IN_BAND = 0.9
 _QUIET = 1e-3  # Of the peak: what is trimmed from the ends of a file.
@@ -162,15 +163,15 @@ def read_waveforms(path: Path) -> tuple[dict[str, Samples], list[float]]:
     """
     if not path.exists():
         raise ValueError(f"there is no file or folder {path}")
-    found = files_under(path, FILE_SUFFIXES) if path.is_dir() else [path]
+    found = files_under(path, SUFFIXES) if path.is_dir() else [path]
     files = {
-        file.name if file == path else file.relative_to(path).as_posix(): file
+        name_under(path, file): file
         for file in found
-        if file.suffix.lower() in FILE_SUFFIXES
+        if file.suffix.lower() in SUFFIXES
         and not (file.suffix.lower() == sigmf_files.DATA and file != path)
     }
     if not files:
-        raise ValueError(f"{path} holds no WAV, FLAC, SigMF or .npy file")
+        raise ValueError(f"{path} holds no WAV, FLAC, SigMF, .npy, .mat or HDF5 file")
     clips: dict[bytes, tuple[str, Samples]] = {}
     bands_hz, total = [], 0
     for name, file in files.items():
@@ -184,19 +185,20 @@ def read_waveforms(path: Path) -> tuple[dict[str, Samples], list[float]]:
 
 
 def _read(file: Path) -> tuple[Any, float | None]:
-    if file.suffix.lower() == ".npy":
-        try:
-            array = np.lib.format.open_memmap(file, mode="r")
-        except ValueError:
-            raise ValueError(f"{file} is not a whole .npy file of numbers") from None
-        if array.ndim != 1 or array.dtype.kind not in "cfi" or array.size > MAX_FILE_SAMPLES:
-            raise ValueError(f"{file} must be one row of up to {MAX_FILE_SAMPLES:,} numbers")
-        dtype: Any = np.complex64 if array.dtype.kind == "c" else np.float32
-        return finite_array(str(file), array, dtype), None
-    stream = open_recording(file)
+    stream, rate_hz = open_waveform(file)
     if stream.samples > MAX_FILE_SAMPLES:
         raise ValueError(f"{file} is longer than {MAX_FILE_SAMPLES:,} samples")
-    return np.concatenate([block[0] for block in stream.blocks()]), stream.sample_rate_hz
+    return np.concatenate([block[0] for block in stream.blocks()]), rate_hz
+
+
+def open_waveform(file: Path) -> tuple[Stream, float | None]:
+    """Return a waveform's file, and its sample rate if it states one."""
+    if file.suffix.lower() not in array_files.SUFFIXES:
+        return (stream := open_recording(file)), stream.sample_rate_hz
+    array = open_samples(file, channels="each")
+    if array.size("example") * array.size("channel") > 1:
+        raise ValueError(f"{file} must be one row of up to {MAX_FILE_SAMPLES:,} numbers")
+    return checked(array.stream(1.0), file), array.sample_rate_hz
 
 
 def _centred(samples: Any, file: Path) -> tuple[Samples, float]:

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 MOMENTUM = 0.99
-_MOCO_TEMPERATURE = 0.07
 MAX_QUEUE = 4096
 
 
@@ -98,17 +97,22 @@ class Moco(Twins):
         heads: Heads,
         pair: Callable[[Tensor], Tensor],
         queue: int = MAX_QUEUE,
+        temperature: float = 0.07,
+        gather: Callable[[Tensor], tuple[Tensor, int]] = lambda keys: (keys, 0),
     ) -> None:
         super().__init__(encoder, features=features, heads=heads, pair=pair)
+        self._temperature, self._gather = temperature, gather
         # It starts empty. Against random rivals, putting all frames at one point would win.
         self.register_buffer("queue", torch.zeros(queue, heads.outputs))
 
     def forward(self, inputs: Tensor) -> Tensor:
         first, second = self._pair(inputs).chunk(2)
         queries, keys = _unit(self.online(first)), _unit(self.target(second))
+        # Several processes share their keys, so each has the rivals that one alone would.
+        keys, own = self._gather(keys) if self.training else (keys, 0)
         with torch.autocast(inputs.device.type, enabled=False):
             rivals = torch.cat([keys, self.queue])
-            logits = (queries @ rivals.T / _MOCO_TEMPERATURE).where(rivals.any(dim=1), -torch.inf)
+            logits = (queries @ rivals.T / self._temperature).where(rivals.any(dim=1), -torch.inf)
         if self.training:
             self.queue = rivals[: len(self.queue)]
-        return -logits.log_softmax(dim=1).diagonal()
+        return -logits.log_softmax(dim=1).diagonal(own)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.ticker import PercentFormatter
 
 Report = dict[str, Any]
@@ -49,6 +50,12 @@ def draw_rates(
     axes.grid(visible=True, alpha=0.3)
 
 
+def _name(legend: Legend, names: list[str]) -> None:
+    """Show names as they were typed, whatever dollars or underscores they have."""
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, parse_math=False)
+
+
 def _spread(rows: list[Any]) -> list[Any]:
     return [
         rows[index]
@@ -62,18 +69,19 @@ def _accuracy(report: Report) -> Figure:
     by_snr = report["by_snr"]
     draw_rates(overall, by_snr, [row["accuracy"] for row in by_snr], color="black")
     overall.set_title("All classes, with 95% intervals")
+    names = []
     for index, name in enumerate(report["classes"]):
         if rows := [row for row in by_snr if name in row["by_class"]]:
             draw_rates(
                 each,
                 rows,
                 [row["by_class"][name] for row in rows],
-                label=name,
                 color=f"C{index}",
                 elinewidth=0.5,
             )
+            names.append(name)
     each.set_title("By class")
-    each.legend(ncols=2)
+    _name(each.legend(each.containers, [""] * len(names), ncols=2), names)
     return figure
 
 
@@ -109,12 +117,11 @@ def _embeddings(report: Report) -> Figure:
         shown = (snr_db == row["snr_db"]) | (
             np.isnan(snr_db) & (row["snr_db"] is None or "false_alarm" in report)
         )
-        for index, name in enumerate(report["classes"]):
+        for index in range(len(report["classes"])):
             axes.scatter(
                 *points[shown & (labels == index)].T,
                 s=7,
                 color=f"C{index}",
-                label=name,
                 depthshade=False,
                 alpha=0.7,
             )
@@ -126,7 +133,9 @@ def _embeddings(report: Report) -> Figure:
         ):
             axis.set_label_text(f"{share:.0%}")
             axis.labelpad = -12
-    figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=8, markerscale=2
+    blank = [""] * len(report["classes"])
+    legend = figure.legend(
+        axes.collections, blank, loc="outside lower center", ncols=8, markerscale=2
     )
+    _name(legend, report["classes"])
     return figure

@@ -36,7 +36,7 @@ def scan_files(
     named = set(given)
     files = [
         file.path
-        for file in find_files(given, raw=False)
+        for file in find_files(given, [], raw=False, arrays=False)
         if is_self_describing(file.path) or file.path in named
     ]
     if not files:

@@ -172,7 +172,7 @@ class Namer:
         """Ask the user's run, unless we are sure of a family that it has never seen."""
         of_class = {name: kind for kind, names, _ in _LABELS.values() for name in names}
         of_class |= {"64qam": "psk", "dsss": "psk", "ping": "ping"}
-        kinds = {of_class.get(name) for name in run.classes}
+        kinds = {of_class.get(name.lower()) for name in run.classes}
         if None not in kinds and family not in kinds:
             return UNKNOWN, 1.0
         recipe = run.record["store"].get("recipe") or {}

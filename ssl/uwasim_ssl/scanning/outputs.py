@@ -1,13 +1,16 @@
-"""A scan's results as SigMF annotations, Audacity labels and a picture."""
+"""A scan's results as SigMF annotations, Raven and Audacity labels, and a picture."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from modsets.annotations import audacity, raven, sigmf
+from modsets.annotations.annotation import Annotation
 from uwasim.formats import sigmf_files
 from uwasim.formats.outputs import amending, guarding_inputs, new_files
 from uwasim.formats.recordings import open_recording, write_recording
@@ -25,17 +28,51 @@ _MOST_WINDOWS_A_PIXEL = 16
 _MAX_CAPTIONS = 40
 
 
+def _annotation(one: Detection, file: str | None = None, *, has_channel: bool = True) -> Annotation:
+    return Annotation(
+        where=_GENERATOR,
+        file=file,
+        channel=one.channel if has_channel else None,
+        start_s=one.start_s,
+        stop_s=one.end_s,
+        band_hz=one.band_hz,
+        label=one.label,
+        columns={"snr_db": round(one.snr_db, 1), "probability": round(one.probability, 3)},
+    )
+
+
 def write_audacity_labels(
-    path: str | PathLike[str], detections: Sequence[Detection], *, overwrite: bool = False
+    path: str | PathLike[str],
+    detections: Sequence[Detection],
+    *,
+    with_channels: bool = True,
+    overwrite: bool = False,
 ) -> None:
-    """Write a file for Audacity's File > Import > Labels, with each signal's times and band."""
-    lines = [
-        f"{one.start_s:.6f}\t{one.end_s:.6f}\t{one.label} {one.probability:.2f}\n"
-        f"\\\t{max(one.band_hz[0], 0):.6f}\t{max(one.band_hz[1], 0):.6f}\n"
-        for one in detections
-    ]
+    """Write a file for Audacity's File > Import > Labels, with each signal's times and band.
+
+    The probability follows each label in brackets, and so does the channel if `with_channels`.
+    """
+    annotations = [_annotation(one, has_channel=with_channels) for one in detections]
     with new_files(Path(path), overwrite=overwrite) as (draft,):
-        draft.write_text("".join(lines), encoding="utf-8")
+        audacity.write_labels(draft, annotations)
+
+
+@guarding_inputs()
+def write_raven_selections(
+    path: str | PathLike[str],
+    detections: Mapping[Any, Sequence[Detection]],
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write a selection table for Raven, from the signals of each recording by its path.
+
+    Several recordings make one sequence of files, in the order given.
+    """
+    files = list(map(str, detections))
+    starts_s = accumulate((open_recording(file).duration_s for file in files), initial=0.0)
+    annotations = [_annotation(one, str(file)) for file in detections for one in detections[file]]
+    with new_files(Path(path), overwrite=overwrite) as (draft,):
+        raven.write_selections(draft, annotations, dict(zip(files, starts_s, strict=False)))
 
 
 def annotates_in_place(path: Path, recording: Path) -> bool:
@@ -64,11 +101,16 @@ def write_sigmf_annotations(
     """
     out, source = Path(path), Path(recording)
     stream = open_recording(source)
-    is_sigmf = source.suffix.lower() in sigmf_files.SUFFIXES
-    meta = sigmf_files.read_metadata(source) if is_sigmf else {}
+    meta = sigmf_files.read_metadata(source) if sigmf_files.is_sigmf(source) else {}
     in_place = annotates_in_place(out, source)
     offset = int(meta.get("global", {}).get("core:offset", 0))
-    ours = [_annotation(one, stream.sample_rate_hz, offset) for one in detections]
+    ours = [
+        sigmf.as_sigmf(_annotation(one), sample_rate_hz=stream.sample_rate_hz, offset=offset)
+        | {"core:generator": _GENERATOR, "core:comment": "Model-labelled"}
+        for one in detections
+    ]
+    extensions = meta.setdefault("global", {}).setdefault("core:extensions", [])
+    extensions += [sigmf.EXTENSION] * (sigmf.EXTENSION not in extensions)
     theirs = [one for one in meta.get("annotations", []) if one.get("core:generator") != _GENERATOR]
     meta["annotations"] = sorted(theirs + ours, key=lambda one: one.get("core:sample_start", 0))
     if not in_place:
@@ -85,20 +127,6 @@ def write_sigmf_annotations(
 
 
 _OF_THE_BYTES = ("core:datatype", "core:sha512", "core:dataset", "core:trailing_bytes")
-
-
-def _annotation(one: Detection, rate_hz: float, offset: int) -> dict[str, Any]:
-    start = round(one.start_s * rate_hz)
-    return {
-        "core:sample_start": offset + start,
-        "core:sample_count": round(one.end_s * rate_hz) - start,
-        "core:freq_lower_edge": one.band_hz[0],
-        "core:freq_upper_edge": one.band_hz[1],
-        "core:label": one.label,
-        "core:generator": _GENERATOR,
-        "core:comment": f"Model-labelled: probability {one.probability:.2f}, "
-        f"SNR {one.snr_db:.1f} dB, channel {one.channel}",
-    }
 
 
 def plot_scan(

@@ -12,15 +12,17 @@ from uwasim.formats.outputs import guarding_inputs
 from uwasim_ssl import runs
 from uwasim_ssl.frontend.emitters import fingerprint
 from uwasim_ssl.frontend.views import view_of
-from uwasim_ssl.labels import labelled_rows, task_classes
+from uwasim_ssl.labels import class_numbers, labelled_rows, task_classes
 from uwasim_ssl.models.catalogue import BYOL, CLASSICAL, EMITTER_METHODS, IDENTIFIERS, MOCO
 from uwasim_ssl.tasks.identifying import fit_identifier, tuning_rate
 from uwasim_ssl.training.examples import PathName, Progress, no_progress
 from uwasim_ssl.training.job import Job
 from uwasim_ssl.training.settings import EmitterSettings, choose_settings
+from uwasim_ssl.training.splits import settle_splits
 from uwasim_ssl.training.stores import Places, Store
 
 _PROBED_FRAMES = 48
+_OF_STEPS = ("steps", "epochs", "minutes", "batch_size", "learning_rate")
 _MAX_MISFIT = 0.02  # Of the power: what a fit to PSK leaves beyond the noise.
 _MAX_RIPPLE = 0.02  # Echoes with more of the power than this are the channel's.
 
@@ -56,6 +58,7 @@ def train_emitter(
     **settings
         As for `train_modulation`. The `encoder` is by default chosen from some of the frames.
         `epochs` and `minutes` hold for each stage, and `learning_rate` for the first.
+        `temperature` is that of MoCo.
 
     Raises
     ------
@@ -66,9 +69,10 @@ def train_emitter(
     classes = task_classes(runs.EMITTER, data)
     if len(classes) < 2:
         raise ValueError(f"{data.path} has labels for {len(classes)} emitters; two are the least")
-    train_rows = np.flatnonzero(data.column("split") == "train")
-    validation = labelled_rows(runs.EMITTER, data, classes, "validation")
     source = None if pretrained is None else runs.load_run(pretrained, device="cpu")
+    settle_splits(data, class_numbers(runs.EMITTER, data, classes), source)
+    train_rows = np.flatnonzero(data.split == "train")
+    validation = labelled_rows(runs.EMITTER, data, classes, "validation")
     if source:
         if source.record["settings"]["method"] not in (BYOL, MOCO):
             raise ValueError(f"{source.path} holds no pretrained encoder for emitters")
@@ -78,6 +82,11 @@ def train_emitter(
     usual = choose_settings(IDENTIFIERS, methods=EMITTER_METHODS, **settings)
     if usual.method == CLASSICAL and not IDENTIFIERS[usual.encoder].classical:
         raise ValueError(f"the classical method needs a front end, which {usual.encoder} has not")
+    for name, value in (settings | {"steps": steps}).items():
+        if value is not None and usual.method == CLASSICAL and name in _OF_STEPS:
+            raise ValueError(f"{name} has no effect on the classical method, which takes no steps")
+    if source and settings.get("temperature") is not None:
+        raise ValueError("temperature has no effect here, since the pretraining is that of the run")
     if steps is not None:
         require_positive(steps=steps)
     labelled = _draw_labels(data, classes, labels_per_class, usual.seed)

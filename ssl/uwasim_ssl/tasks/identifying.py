@@ -15,7 +15,7 @@ from uwasim_ssl.models.catalogue import BYOL, CLASSICAL, IDENTIFIERS, MOCO, PLAI
 from uwasim_ssl.models.identifier import Identifier
 from uwasim_ssl.models.pretraining import MAX_QUEUE, Byol, Heads, Moco, Twins
 from uwasim_ssl.tasks.classifying import accuracy, balanced_cross_entropy, embedded
-from uwasim_ssl.training import schedules
+from uwasim_ssl.training import ranks, schedules
 from uwasim_ssl.training.batches import Batches
 from uwasim_ssl.training.job import Fitted, Job
 from uwasim_ssl.training.settings import EmitterSettings, Settings
@@ -134,7 +134,15 @@ def _twins(job: Job, encoder: nn.Module, frames: int) -> Twins:
     pair = AUGMENTATIONS[job.encoder.view][0]
     if job.settings.method == MOCO:
         queue = min(MAX_QUEUE, frames // 2)  # So that a frame is seldom its own rival.
-        return Moco(encoder, features=features, heads=heads, pair=pair, queue=queue)
+        return Moco(
+            encoder,
+            features=features,
+            heads=heads,
+            pair=pair,
+            queue=queue,
+            temperature=job.settings.temperature,
+            gather=ranks.pooled,
+        )
     return Byol(encoder, features=features, heads=heads, pair=pair)
 
 

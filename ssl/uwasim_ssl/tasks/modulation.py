@@ -12,7 +12,13 @@ from torch import nn
 from uwasim.arrays import Integers
 from uwasim.formats.outputs import guarding_inputs
 from uwasim_ssl import runs
-from uwasim_ssl.labels import DETECTOR_CLASSES, SIGNAL_CLASS, labelled_rows, task_classes
+from uwasim_ssl.labels import (
+    SIGNAL_CLASS,
+    class_numbers,
+    labelled_rows,
+    place_of,
+    task_classes,
+)
 from uwasim_ssl.models.catalogue import CLASSIFIERS, DETECTORS, SUPCON, Classifier
 from uwasim_ssl.models.losses import supcon_loss
 from uwasim_ssl.tasks.classifying import accuracy, balanced_cross_entropy, embedded
@@ -20,6 +26,7 @@ from uwasim_ssl.training import schedules
 from uwasim_ssl.training.examples import PathName, Progress, no_progress
 from uwasim_ssl.training.job import Fitted, Job
 from uwasim_ssl.training.settings import choose_settings
+from uwasim_ssl.training.splits import settle_splits
 from uwasim_ssl.training.stores import Places, Store
 from uwasim_ssl.training.trainer import Stage
 
@@ -105,7 +112,7 @@ def _train(
         source.require_frames(
             store.path, samples=store.samples, sample_rate_hz=store.sample_rate_hz
         )
-        if forgotten := [name for name in source.classes if name not in classes]:
+        if forgotten := [name for name in source.classes if place_of(name, classes) < 0]:
             logger.warning(
                 "The stores have no %s, so the new run drops them.", ", ".join(forgotten)
             )
@@ -113,9 +120,15 @@ def _train(
         raise ValueError(
             f"a classifier needs two modulations or more, and {store.path} has {len(classes)}"
         )
+    settle_splits(store, class_numbers(task, store, classes), source)
     splits = {
         split: labelled_rows(task, store, classes, split) for split in ("train", "validation")
     }
+    if absent := set(range(len(classes))) - set(splits["train"][1].tolist()):
+        logger.warning(
+            "No frames of %s are in the training split, so the run cannot learn them.",
+            ", ".join(classes[number] for number in sorted(absent)),
+        )
     job = Job(
         task=task,
         classes=classes,
@@ -134,8 +147,7 @@ def _train(
 def _take_weights(model: Classifier, classes: list[str], source: runs.Run) -> None:
     model.encoder.load_state_dict(source.model.encoder.state_dict())
     for row, name in enumerate(classes):
-        if name in source.classes:
-            theirs = source.classes.index(name)
+        if (theirs := place_of(name, source.classes)) >= 0:
             model.head.weight[row] = source.model.head.weight[theirs]
             model.head.bias[row] = source.model.head.bias[theirs]
     if source.task == runs.DETECTOR:  # Training is on even odds, and the prior is added after.
@@ -187,7 +199,7 @@ def _fit(job: Job, splits: dict[str, tuple[Integers, Integers]]) -> Fitted:
                 learning_rate=_LINEAR_RATE,
             )
         )
-    if job.classes == DETECTOR_CLASSES:
+    if job.task == runs.DETECTOR:
         with torch.no_grad():
             model.head.bias[job.classes.index(SIGNAL_CLASS)] += math.log(_SIGNAL_ODDS)
     right = accuracy(job, model.head, validation)

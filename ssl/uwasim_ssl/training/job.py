@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from modsets.provenance.contents import Contents, joined
 from modsets.store.folder import is_vacant, locked
 from uwasim.arrays import Integers, Singles
 from uwasim.formats.outputs import PARTIAL, require_not_input
@@ -33,7 +34,8 @@ Fitted = tuple[Classifier, dict[str, Any]]
 
 _LEFT_OVER = re.compile(
     rf"{runs.CHECKPOINT}|{runs.NEXT_RECORD}|"
-    rf"({runs.CHECKPOINT}|{runs.NEXT_RECORD}|{runs.RECORD}|{runs.WEIGHTS}){PARTIAL}"
+    rf"({runs.CHECKPOINT}|{runs.NEXT_RECORD}|{runs.RECORD}|{runs.WEIGHTS}|{runs.SOURCES})"
+    rf"{PARTIAL}"
 )
 
 logger = logging.getLogger(__name__)
@@ -50,6 +52,7 @@ class Job:
     overwrite: bool
     on_progress: Progress
     source: runs.Run | None = None  # The run that it begins from.
+    _rows_read: dict[str, Integers] = field(default_factory=dict)  # By split.
 
     @property
     def encoder(self) -> Encoder:
@@ -100,7 +103,15 @@ class Job:
             self.hardware.seed(self.settings.seed)
             model, metrics = fit()
         if ranks.index() == 0:
+            earlier = self.source.seen if self.source else lambda split: Contents()
+            seen = {
+                split: joined([earlier(split), self.store.contents(rows)])
+                for split, rows in self._rows_read.items()
+            }
             results = {
+                "untraced_stores": self.store.untraced
+                + (self.source.untraced if self.source else []),
+                "sources_sha256": runs.write_sources(self.out, seen),
                 "metrics": metrics,
                 "device": f"{self.hardware.device} {self.hardware.dtype}",
                 "versions": {name: version(name) for name in ("uwasim", "torch", "numpy")},
@@ -119,6 +130,7 @@ class Job:
         )
 
     def batches(self, split: str, rows: Integers, labels: Integers) -> Batches:
+        self._rows_read[split] = rows
         examples = Examples(self.store, rows, self.encoder.view)
         examples.prepare(f"{split} features", self.on_progress, shared=True)
         ranks.wait_for_all()

@@ -66,12 +66,20 @@ def own_part(size: int) -> slice:
     return slice(index() * each, (index() + 1) * each)
 
 
+def pooled(values: Tensor) -> tuple[Tensor, int]:
+    """Return all ranks' values in order, with no gradient, and where this rank's begin."""
+    if count() == 1:
+        return values, 0
+    parts = [torch.empty_like(values) for _ in range(count())]
+    distributed.all_gather(parts, values.detach().contiguous())
+    return torch.cat(parts), index() * len(values)
+
+
 def gathered(outputs: Tensor) -> Tensor:
     """Return all ranks' outputs in order, with a gradient that their average makes whole."""
     if count() == 1:
         return outputs
-    parts = [torch.empty_like(outputs) for _ in range(count())]
-    distributed.all_gather(parts, outputs.detach().contiguous())
+    parts = list(pooled(outputs)[0].chunk(count()))
     outputs.register_hook(lambda gradient: gradient * count())  # type: ignore[no-untyped-call]
     parts[index()] = outputs
     return torch.cat(parts)

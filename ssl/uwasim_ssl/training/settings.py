@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from uwasim.arrays import require_between, require_positive
-from uwasim_ssl.models.catalogue import METHODS, Encoder
+from uwasim_ssl.models.catalogue import METHODS, MOCO, SUPCON, Encoder
+
+_TEMPERATURE = 0.07
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -38,7 +40,7 @@ def choose_settings(
     minutes: float | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
-    temperature: float = 0.07,
+    temperature: float | None = None,
     shuffle_labels: bool = False,
 ) -> Settings:
     """Check what was asked for, and fill in the rest from the encoder; the first is the default."""
@@ -52,12 +54,14 @@ def choose_settings(
         minutes=minutes,
         batch_size=usual.batch_size if batch_size is None else batch_size,
         learning_rate=usual.learning_rate if learning_rate is None else learning_rate,
-        temperature=temperature,
+        temperature=_TEMPERATURE if temperature is None else temperature,
         shuffle_labels=shuffle_labels,
     )
     limits = {"epochs": settings.epochs, "minutes": minutes}
     require_positive(**{key: value for key, value in limits.items() if value is not None})
-    require_positive(learning_rate=settings.learning_rate, temperature=temperature)
+    require_positive(learning_rate=settings.learning_rate, temperature=settings.temperature)
+    if temperature is not None and settings.method not in (SUPCON, MOCO):
+        raise ValueError(f"temperature has no effect on the method {settings.method}")
     require_between(2, 16_384, batch_size=settings.batch_size)
     require_between(0, 2**63, seed=seed)
     return settings

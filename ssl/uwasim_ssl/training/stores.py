@@ -2,13 +2,15 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from modsets.examples.streams import layout_of
+from modsets.provenance.contents import Contents, Provenance, joined
 from modsets.recipes.emitters import UNLABELLED
 from modsets.store.manifest import MANIFEST
 from modsets.store.places import Place, locate
@@ -16,10 +18,11 @@ from modsets.store.reading import CheckedFiles, Frames, open_dataset
 from uwasim.arrays import Integers, Samples, run_starts
 
 Places = Place | Sequence[Place]
+Part = TypeVar("Part")
 Identity = dict[str, Any]
 """A store's checksum, seed and recipe, and for an import what it was made from."""
 
-_BLANKS: dict[str, Any] = {"emitter": UNLABELLED, "emitter_name": "", "noise_kind": "recorded"}
+_BLANKS: dict[str, Any] = {"emitter": UNLABELLED, "noise_kind": "recorded", "group": ""}
 
 
 class Store:
@@ -54,9 +57,18 @@ class Store:
         self.digest = (
             hashlib.sha256("".join(digests).encode()).hexdigest() if digests[1:] else digests[0]
         )
+        self._files = files
+        # Imports that do not record their sources can be compared only as whole sets.
+        self.untraced = [
+            identity
+            for identity, data in zip(self.identities, self._datasets, strict=True)
+            if "imported" in identity and "sources" not in data
+        ]
         for index, identity in enumerate(self.identities):
-            for earlier in range(index):
-                if splits_cross(self.identities[earlier], identity):
+            for earlier, other in enumerate(self.identities[:index]):
+                if splits_cross(other, identity) and (
+                    other in self.untraced or identity in self.untraced
+                ):
                     raise ValueError(
                         f"{self.paths[earlier]} and {self.paths[index]} hold the same recordings, "
                         "split in different ways"
@@ -73,21 +85,51 @@ class Store:
             ]
         )
 
+    @cached_property
+    def split(self) -> NDArray[np.str_]:
+        """Each frame's split, which training may change."""
+        return self.column("split").astype("U10")
+
+    def emitters(self) -> NDArray[np.str_]:
+        """Return the name of each frame's emitter, or its number if it has none, or nothing."""
+        return np.concatenate(list(map(_emitters, self._datasets)))
+
+    def contents(self, rows: Integers) -> Contents:
+        """Return what some increasing rows were made from."""
+        return joined(one.contents(run) for one, run in self._runs(self._provenance, rows))
+
+    def sharing(self, rows: Integers, seen: Contents) -> NDArray[np.bool_]:
+        """Tell which of some increasing rows share a source with what has been seen."""
+        parts = (one.sharing(run, seen) for one, run in self._runs(self._provenance, rows))
+        return np.concatenate([np.empty(0, bool), *parts])
+
+    @cached_property
+    def _provenance(self) -> list[Provenance]:
+        return list(map(Provenance, self._files))
+
+    def _runs(self, parts: list[Part], rows: Integers) -> list[tuple[Part, Integers]]:
+        """Return the part of each store that has any of some rows, and its numbers for them."""
+        runs = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
+        starts = self._starts[:-1]
+        return [
+            (part, run - start)
+            for part, run, start in zip(parts, runs, starts, strict=True)
+            if run.size
+        ]
+
     def frames(self, rows: Integers) -> Samples:
         """Read increasing rows."""
-        runs = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
         parts = [
-            frames.read(run - start).reshape(run.size, -1, self.samples)[:, 0]
-            for frames, run, start in zip(self._frames, runs, self._starts, strict=False)
-            if run.size
+            frames.read(run).reshape(run.size, -1, self.samples)[:, 0]
+            for frames, run in self._runs(self._frames, rows)
         ]
         return np.ascontiguousarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)
 
     def fleets(self) -> list[Identity]:
         """Return the identities of the stores that name emitters. Refuse numbers that clash."""
-        fleets: list[tuple[Identity, set[int]]] = []
+        fleets: list[tuple[Identity, set[str]]] = []
         for identity, data in zip(self.identities, self._datasets, strict=True):
-            numbers = set(np.unique(data.get("emitter", UNLABELLED)).tolist()) - {UNLABELLED}
+            numbers = set(np.unique(_emitters(data)).tolist()) - {""}
             for other, theirs in fleets:
                 alike = same_fleet(identity, other) and identity.keys() == other.keys()
                 if numbers & theirs and not alike:
@@ -97,6 +139,15 @@ class Store:
                     )
             fleets += [(identity, numbers)] if numbers else []
         return [identity for identity, _ in fleets]
+
+
+def _emitters(data: Any) -> NDArray[np.str_]:
+    if "emitter_name" in data:
+        return np.asarray(data.emitter_name.values)
+    numbers = (
+        data.emitter.values if "emitter" in data else np.full(data.sizes["example"], UNLABELLED)
+    )
+    return np.where(numbers == UNLABELLED, "", numbers.astype(str))
 
 
 def share_examples(one: Identity, other: Identity) -> bool:
@@ -116,10 +167,7 @@ def splits_cross(one: Identity, other: Identity) -> bool:
 
 
 def same_fleet(one: Identity, other: Identity) -> bool:
-    """Tell whether an emitter's number means the same device in two stores."""
-    if ("imported" in one) != ("imported" in other):
-        # Numbers that came with the recordings are the user's word; ours, given to names, are not.
-        return not (one.get("imported") or other["imported"])["emitter_names"]
-    if "imported" in one:
-        return bool(one["imported"]["emitter_names"] == other["imported"]["emitter_names"])
+    """Tell whether an emitter's name means one device in two stores. An import's is the user's."""
+    if "imported" in one or "imported" in other:
+        return True
     return bool(one["recipe"].get("fleet_seed") == other["recipe"].get("fleet_seed"))

@@ -76,19 +76,26 @@ def write_arr(
             file.write(_lines(_ARRIVAL, table[starts[index] : starts[index + 1]]))
 
 
-def write_shd(path: str | PathLike[str], field: Field, *, overwrite: bool = False) -> None:
-    """Write a field. As in Bellhop, the pressure of a point source has the opposite sign."""
+def write_shd(
+    path: str | PathLike[str], field: Field, *, double: bool = False, overwrite: bool = False
+) -> None:
+    """Write a field. As in Bellhop, the pressure of a point source has the opposite sign.
+
+    With `double`, the frequency and the ranges are float64, as the Acoustics Toolbox now has them.
+    """
     scene, sources_m = field.scene, field.scene.source_depths_m
     sizes = sources_m.size, field.depth_m.size, field.range_m.size
+    real = "<f8" if double else "<f4"
     words = max(_MIN_RECORD_WORDS, sizes[0], sizes[1], 2 * sizes[2])
     head = [
         np.array(words, "<i4").tobytes() + f"BELLHOP- {title_of(scene, 71):71}".encode(),
         b"rectilin  ",
         np.array([1, 1, 1, 1, *sizes], "<i4").tobytes()
-        + np.array([scene.frequency_hz, 0], "<f4").tobytes(),
+        + np.array([scene.frequency_hz, 0], real).tobytes(),
         np.array(scene.frequency_hz, "<f8").tobytes(),
         *[b""] * 3,  # One bearing, and the source's x and y.
-        *(axis.astype("<f4").tobytes() for axis in (sources_m, field.depth_m, field.range_m)),
+        *(axis.astype("<f4").tobytes() for axis in (sources_m, field.depth_m)),
+        field.range_m.astype(real).tobytes(),
     ]
     sign = 1 if scene.link.source.line else -1
     rows = (sign * field.pressure).astype("<c8").reshape(-1, sizes[2])

@@ -4,17 +4,19 @@ Each frame is known by the pattern of phases around its loudest samples, which a
 wherever it begins. Frames with a pattern in common are then compared sample by sample.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modsets.store.reading import Frames
+from modsets.provenance import sketches
 from uwasim.arrays import Integers, Samples
+
+if TYPE_CHECKING:
+    from modsets.store.reading import Frames
 
 _PARTS = 8  # A frame has a landmark in each, so an overlap of a quarter holds one.
 _REACH = np.array([*range(-16, 0), *range(1, 17)])
-_MIN_LIKENESS = 0.9999
 _MAX_COMPARED = 2000
 
 
@@ -41,15 +43,20 @@ def landmarks(frames: Samples) -> Landmarks:
     return Landmarks(keys, places.astype(np.int32))
 
 
-def find_copies(frames: Frames, marks: Landmarks, split: Integers) -> Copies:
+def candidates(marks: Landmarks) -> tuple[Integers, Integers]:
+    """Return two rows and their lag wherever patterns recur, and how many do so."""
     order = np.argsort(marks.keys, axis=None, kind="stable")
     keys, rows, places = marks.keys.ravel()[order], order // _PARTS, marks.places.ravel()[order]
     at = np.flatnonzero((keys[1:] == keys[:-1]) & (rows[1:] != rows[:-1]))
-    pairs, votes = np.unique(
+    return np.unique(
         np.column_stack([rows[at], rows[at + 1], places[at] - places[at + 1]]),
         axis=0,
         return_counts=True,
     )
+
+
+def find_copies(frames: "Frames", marks: Landmarks, split: Integers) -> Copies:
+    pairs, votes = candidates(marks)
     apart = split[pairs[:, 0]] != split[pairs[:, 1]]
     copies = Copies([], [])
     for kind in apart, ~apart:
@@ -59,14 +66,20 @@ def find_copies(frames: Frames, marks: Landmarks, split: Integers) -> Copies:
             first, second = frames.read(np.array([one, other])).reshape(
                 2, -1, frames.frame_shape[-1]
             )[:, 0]
-            if _are_alike(first, second, lag):
+            if are_copies(first, second, lag):
                 (copies.overlapping if lag else copies.whole).append((one, other))
     return copies
 
 
-def _are_alike(first: Samples, second: Samples, lag: int) -> bool:
+def are_copies(first: Samples, second: Samples, lag: int) -> bool:
+    """Tell whether two frames have even their noise in common where they overlap."""
     shared = first.size - abs(lag)
     if shared < first.size // _PARTS:
         return False
     a, b = first[max(lag, 0) :][:shared], second[max(-lag, 0) :][:shared]
-    return bool(abs(np.vdot(a, b)) > _MIN_LIKENESS * np.linalg.norm(a) * np.linalg.norm(b))
+    x, y = a.astype(complex), b.astype(complex)
+    wrong = 1 - abs(np.vdot(x, y)) ** 2 / (abs(np.vdot(x, x) * np.vdot(y, y)) + 1e-300)
+    if wrong < 1e-11 or wrong > 1e-3:
+        return bool(wrong < 1e-11)
+    folded = sketches.fold(a[None])
+    return bool(wrong < sketches.tolerance(folded, sketches.sketch(folded))[0])

@@ -1,0 +1,1 @@
+"""One annotation, and its readers and writers: tables, Raven, Audacity, SigMF and folders."""
