@@ -86,7 +86,7 @@ COMMANDS = {
     ),
     "train detector": (["../a.zarr --epochs 2"], TRAIN + "--from ../detector"),
     "train modulation": (
-        ["../a.zarr --batch-size 2 --epochs 2", "../a.zarr --batch-size 2 --encoder survey"],
+        ["../a.zarr --batch-size 4 --epochs 4", "../a.zarr --batch-size 2 --encoder survey"],
         TRAIN + "--encoder iq-resnet|--method cross-entropy|--temperature 0.5|--from ../modulation",
     ),
     "train emitter": (
@@ -111,6 +111,7 @@ COMMANDS = {
 }
 # An option that restates what the call does anyway, or asks about what cannot matter to it.
 IDLE = {
+    ("transmit", "../rec/a/0.wav harbour --snr 5 --noise ocean --out x.wav", "--start"),
     ("rays", "../sea.toml --out x.ray --eigenrays", "--eigenrays"),
     ("train modulation", "../a.zarr --batch-size 2 --encoder survey", "--method"),
     ("import", "../a.npy --labels ../a.csv", "--hop"),
@@ -142,7 +143,7 @@ def folder(tmp_path_factory):
             noise = 0.01 * rng.standard_normal(sound.size)
             soundfile.write(f"rec/{'ab'[number % 2]}/{number}.wav", 0.3 * sound + noise, 32_000)
         for command in (
-            "generate detection --modulations bpsk,8fsk,noise --snr 9 --per-class 5 "
+            "generate detection --modulations bpsk,8fsk,noise --snr 9 --per-class 8 "
             "--samples 4096 --keep-clean --out a.zarr",
             "generate emitters --set emitters=2 --per-class 8 --unlabelled 0 "
             "--samples 2048 --out e.zarr",
@@ -177,7 +178,7 @@ def outcome(folder, monkeypatch, line):
     monkeypatch.chdir(work)
     result = uwasim(line)
     made = {
-        key: data
+        key: re.sub(rb"(?s)PEAK.{12}", b"", data)  # A float WAV file holds the time of day.
         for key, data in contents(work).items()
         if not key.endswith(("run.json", "zarr.json", "checksums.json"))
     }

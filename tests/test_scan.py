@@ -257,7 +257,8 @@ def test_folder_is_one_table_that_import_takes_and_a_damaged_file_spares_the_res
         zip(frames.modulation.values, frames.recording_carrier_hz.values, strict=True)
     )
     assert carriers_hz == pytest.approx({"bpsk": 9000, "4fsk": 15_000, "ofdm": 9000}, abs=60)
-    assert np.isnan(frames.center_hz).all()
+    offsets_hz = dict(zip(frames.modulation.values, frames.center_hz.values, strict=True))
+    assert offsets_hz == pytest.approx({"bpsk": -3000, "4fsk": 0, "ofdm": 1000}, abs=60)
 
 
 def test_truncated_file_is_reported(wav):

@@ -1,7 +1,7 @@
 """Decides which frames an import cuts from which recordings."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -97,6 +97,10 @@ def plan_cuts(
         for segment in recording.segments
         for cut in planner.cuts(recording, segment, rivals.get(id(segment), []))
     ]
+    # A hump beside a weak signal is the sea's, unless most recordings of the class have it.
+    for doubts in planner.doubts.values():
+        if 2 * sum(map(bool, doubts)) > len(doubts):
+            raise ValueError(max(doubts))
     counts = planner.left_out | {
         f"frames that have two labels, as {planner.clash} give": planner.clashing
     }
@@ -118,6 +122,7 @@ class _Planner:
         self._form, self._options = form, options
         self.left_out: dict[str, int] = Counter()
         self.clashing, self.clash = 0, ""
+        self.doubts: dict[tuple[str, str], list[str]] = defaultdict(list)  # By label.
         self._taken: set[tuple[object, ...]] = set()
 
     def cuts(self, recording: Recording, segment: Segment, rivals: list[Rival]) -> Iterator[Cut]:
@@ -134,6 +139,7 @@ class _Planner:
             rivals = [rival for rival in rivals if rival.channel in (None, named)]
         rivals_hz = [rival.apart_hz for rival in rivals if rival.apart_hz]
         center_hz = tuner.center_hz(form.carrier_hz, options, rivals_hz)
+        self.doubts[segment.modulation, segment.emitter].append(tuner.doubt)
         spans = np.ceil(starts / ratio), np.floor((starts + form.samples) / ratio)
         for channel in self._channels(recording, named, tuner, center_hz):
             key = id(recording), *segment[:2], *segment[3:], channel, center_hz

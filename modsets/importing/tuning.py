@@ -18,7 +18,7 @@ Band = tuple[float, float]
 _EXCERPTS, _EXCERPT_SAMPLES = 64, 1 << 14
 _LEAST_AVERAGES, _MOST_CELLS = 64, 512
 _PLAIN_DB, _FAINT_DB = 10.0, 3.0  # Over the background: a signal for sure, and a trace of one.
-_SIDELOBES_DB, _WEAKER_DB = 25.0, 20.0
+_HUMP_DB, _SIDELOBES_DB, _WEAKER_DB = 7.0, 25.0, 20.0
 
 
 class Spectrum(NamedTuple):
@@ -47,6 +47,7 @@ class Tuner:
     def __init__(self, recording: Recording, segment: Segment, rate_hz: float) -> None:
         self._recording, self._segment, self._rate_hz = recording, segment, rate_hz
         self._spectrum: Spectrum | None = None
+        self.doubt = ""  # Why the signal may lie outside the frames, where that is not plain.
         self.band_hz = band_of(recording.stream, segment)
         self._is_signal = not segment.annotation.is_exported and (
             segment.modulation.lower() not in ("", NOISE_CLASS) or bool(segment.emitter)
@@ -103,15 +104,16 @@ class Tuner:
         found_hz = float(np.average(frequency_hz, weights=excess))
         if must_move:
             return found_hz
-        if (
-            prominence_db[inside].max() < max(_FAINT_DB, prominence_db[peak] - _SIDELOBES_DB)
-            and not inside[peak]
-        ):
-            raise ValueError(
+        # The sea has humps of a few decibels anywhere, and a loud signal has sidelobes.
+        own_db, its_db = prominence_db[inside].max(), prominence_db[peak]
+        if own_db < max(_HUMP_DB, its_db - _SIDELOBES_DB) and own_db < its_db - _FAINT_DB:
+            self.doubt = (
                 f"{self._segment.annotation.where} has a signal near {found_hz:.5g} Hz, and none "
                 f"in the frames' {center_hz - half_hz:g} to {center_hz + half_hz:g} Hz; centre "
                 "them on it with --tune signal or --carrier, or keep them with --tune fixed"
             )
+            if own_db < max(_FAINT_DB, its_db - _SIDELOBES_DB):
+                raise ValueError(self.doubt)
         return center_hz
 
     def channels(self, center_hz: float) -> list[int]:
@@ -142,8 +144,9 @@ def _spectrum(stream: Stream, start: int, stop: int) -> Spectrum | None:
     )
     if size < 32:
         return None
-    length = min(_EXCERPT_SAMPLES, stop - start) // size * size
-    count = min(-(-(stop - start) // length), max(_EXCERPTS // stream.channels, 4))
+    is_short = (stop - start) * stream.channels <= _EXCERPTS * _EXCERPT_SAMPLES
+    length = (stop - start if is_short else min(_EXCERPT_SAMPLES, stop - start)) // size * size
+    count = 1 if is_short else max(_EXCERPTS // stream.channels, 4)
     window, power = (
         np.blackman(size).astype(np.float32),
         np.zeros((stream.channels, size // 2 + 1 if is_real else size)),

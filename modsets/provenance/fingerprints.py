@@ -3,6 +3,7 @@
 import io
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ FILE = "fingerprints.npz"  # In a store.
 _CELL, _REACH = 1024, 16  # An anchor is the steepest sample within so many cells of so many.
 _SNIPPET = 256
 _TONES_HZ = np.linspace(150, 2900, 32)
+_FASTEST_HZ = 1e6
 _LEAST_SHARE = 0.6  # Of the anchors that two recordings have where they overlap.
 _LEAST_COHERENCE = 0.8
 _COMPARED = 1024
@@ -136,18 +138,25 @@ def _marks(number: int, at_s: np.ndarray, rows: np.ndarray, rounding: float) -> 
 
 def _phases(stream: Stream) -> np.ndarray:
     rate_hz = stream.sample_rate_hz
-    if stream.carrier_hz is not None or rate_hz < 2.2 * _TONES_HZ[-1] or stream.duration_s < 0.3:
+    if (
+        stream.carrier_hz is not None
+        or not 2.2 * _TONES_HZ[-1] < rate_hz <= _FASTEST_HZ
+        or stream.duration_s < 0.3
+    ):
         return np.zeros(_TONES_HZ.size)
     start_s = round(stream.duration_s - 0.013, 1) / 2 - 0.05
     first = int(np.ceil(start_s * rate_hz))
-    time_s = (first + np.arange(int(0.1 * rate_hz))) / rate_hz - start_s
-    samples = stream.read(first, time_s.size)[0] * np.sin(10 * np.pi * time_s) ** 4
-    turn = np.exp(-2j * np.pi * (_TONES_HZ[1] - _TONES_HZ[0]) * time_s)
-    samples, sums = samples * np.exp(-2j * np.pi * _TONES_HZ[0] * time_s), []
-    for _ in _TONES_HZ:
-        sums.append(samples.sum())
-        samples *= turn
+    waves = _waves(rate_hz, round(first / rate_hz - start_s, 9))
+    with np.errstate(all="ignore"):
+        sums = np.nan_to_num(stream.read(first, len(waves))[0] @ waves).view(np.complex64)
     return np.asarray(np.angle(sums) * 127 / np.pi)
+
+
+@lru_cache(maxsize=8)
+def _waves(rate_hz: float, first_s: float) -> np.ndarray:
+    time_s = first_s + np.arange(int(0.1 * rate_hz))[:, None] / rate_hz
+    waves = np.sin(10 * np.pi * time_s) ** 4 * np.exp(-2j * np.pi * _TONES_HZ * time_s)
+    return np.asarray(waves, np.complex64).view(np.float32)
 
 
 def links(ours: Fingerprints, theirs: Fingerprints) -> list[Link]:

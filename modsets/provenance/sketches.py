@@ -29,6 +29,11 @@ def _weights() -> Samples:
     return np.asarray(turns / np.sqrt(70), np.complex64)
 
 
+@cache
+def _window(size: int) -> Singles:
+    return np.kaiser(size, 14).astype(np.float32)
+
+
 def fold(rows: np.ndarray, first: int = 0) -> np.ndarray:
     """Sum each row's stretches of `WIDTH`, which count from `first`, with random weights."""
     if rows.shape[1] <= WIDTH and not first:
@@ -53,7 +58,7 @@ def tolerance(folded: np.ndarray, sketches: Samples, rounding: float = 0.0) -> S
     length = folded.shape[1]
     size = min(_WINDOW, length)
     starts = np.linspace(0, length - size, _WINDOWS).astype(int)
-    window = np.kaiser(size, 14).astype(np.float32)
+    window = _window(size)
     spectra = scipy.fft.fft(folded[:, starts[:, None] + np.arange(size)] * window)
     quartile = np.partition(np.abs(spectra), size // 4, axis=2)[..., size // 4].min(axis=1)
     noise = quartile.astype(float) ** 2 / (np.log(4 / 3) * (window @ window))

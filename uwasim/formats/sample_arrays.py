@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ _CARRIER = re.compile(
     r"(.*\.)?(f_?c|carrier(_?freq(uency)?)?|cent(er|re)_?freq(uency)?)(_?hz)?", re.I
 )
 _PROBED = 256
+_BLOCK_VALUES = 1 << 15
 
 
 class SampleArray(NamedTuple):
@@ -59,17 +62,27 @@ class SampleArray(NamedTuple):
             raise ValueError(f"{self.path} does not state its sample rate; give --input-rate")
         length = self.size("sample")
 
+        # Short rows are read many at a time, since opening the file costs more than one of them.
+        rows = max(_BLOCK_VALUES // (length * self.size("channel")), 1)
+
+        def block(index: int) -> Block:
+            read = self.read(slice(index * rows, (index + 1) * rows)).swapaxes(0, 1)
+            return read.reshape(len(read), -1)
+
+        def part(index: int, run: slice) -> Block:
+            return (
+                _kept(block, index)[:, run]
+                if rows > 1
+                else self.read(slice(index, index + 1), run)[0]
+            )
+
         def fetch(start: int, count: int) -> Block:
-            first, stop = start // length, -(-(start + count) // length)
-            at = start - first * length
-            if stop - first == 1:
-                return np.asarray(self.read(slice(first, stop), slice(at, at + count))[0])
-            if count < length:
-                return np.hstack(
-                    [fetch(start, length - at), fetch(start + length - at, count + at - length)]
-                )
-            rows = self.read(slice(first, stop)).swapaxes(0, 1)
-            return rows.reshape(len(rows), -1)[:, at : at + count]
+            size = rows * length
+            parts = [
+                part(index, slice(max(start - index * size, 0), start + count - index * size))
+                for index in range(start // size, -(-(start + count) // size))
+            ]
+            return np.concatenate(parts, axis=1)
 
         return Stream(
             sample_rate_hz=rate_hz,
@@ -78,6 +91,11 @@ class SampleArray(NamedTuple):
             samples=length * self.size("example"),
             fetch=fetch,
         )
+
+
+@lru_cache(maxsize=32)
+def _kept(read: Callable[[int], Block], index: int) -> Block:
+    return read(index)
 
 
 def open_samples(

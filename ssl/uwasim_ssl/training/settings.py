@@ -62,7 +62,8 @@ def choose_settings(
     require_positive(learning_rate=settings.learning_rate, temperature=settings.temperature)
     if temperature is not None and settings.method not in (SUPCON, MOCO):
         raise ValueError(f"temperature has no effect on the method {settings.method}")
-    require_between(2, 16_384, batch_size=settings.batch_size)
+    # In a batch of two, SupCon has nothing to tell a frame's partner from.
+    require_between(2 + (settings.method == SUPCON), 16_384, batch_size=settings.batch_size)
     require_between(0, 2**63, seed=seed)
     return settings
 
