@@ -29,7 +29,8 @@ def read_annotations(path: Path, notes: list[str], *, named: set[str]) -> list[A
     if (table := find_text_table(path, lines, headers.is_header)) is None:
         raise ValueError(
             f"{path} has no header that names a column file, row, sample_start or start_s, with "
-            "commas, semicolons or tabs between the names"
+            "commas, semicolons or tabs between the names; nor does it begin as Audacity's labels "
+            "do, with a start and an end between tabs"
         )
     is_raven = raven.is_selections(table)
     table = raven.as_ours(table, named) if is_raven else table
