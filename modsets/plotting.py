@@ -59,7 +59,8 @@ def _panels(dataset: xarray.Dataset) -> list[Panels]:
         )
     classes = list(dict.fromkeys(names.tolist()))[: 4 * _MAX_COLUMNS]
     groups = np.array_split(classes, -(-len(classes) // _MAX_COLUMNS))
-    levels = _levels(rows.snr_db.values, most=-(-_MAX_ROWS // len(groups)))
+    is_imported = "imported" in dataset.attrs
+    levels = _levels(rows.snr_db.values, most=-(-_MAX_ROWS // len(groups)), is_imported=is_imported)
 
     def choose(name: str, among: Integers, turn: int) -> int | None:
         own = (
@@ -78,12 +79,12 @@ def _panels(dataset: xarray.Dataset) -> list[Panels]:
     ]
 
 
-def _levels(snr_db: Floats, *, most: int) -> dict[str, Integers]:
+def _levels(snr_db: Floats, *, most: int, is_imported: bool) -> dict[str, Integers]:
     """Return some SNRs from the highest down, each with the examples that have it."""
     snrs = np.unique(snr_db[snr_db > -np.inf])
     if not snrs.size:
         return {"First": np.arange(snr_db.size), "Last": np.arange(snr_db.size)[::-1]}
-    if snrs.size > snr_db.size / 2 and snrs.size > 1:  # Drawn from a range.
+    if snrs.size > 1 and (is_imported or snrs.size > snr_db.size / 2):  # Classes share no SNRs.
         order = np.argsort(-snr_db)
         return {"Highest SNR": order, "Lowest SNR": order[::-1]}
     shown = snrs[np.linspace(snrs.size - 1, 0, min(snrs.size, most)).round().astype(int)]
@@ -95,12 +96,14 @@ def _levels(snr_db: Floats, *, most: int) -> dict[str, Integers]:
 
 def _draw_block(part: SubFigure, dataset: xarray.Dataset, block: Panels) -> None:
     names = list(next(iter(block.values())))
+    is_tuned = "recording_carrier_hz" in dataset and np.ptp(dataset.recording_carrier_hz.values) > 0
+    carrier_hz = 0 if is_tuned else dataset.carrier_hz
     grid = part.subplots(len(block), len(names), squeeze=False)
     for row, (title, examples) in zip(grid, block.items(), strict=True):
         row[0].set_ylabel(title)
         for axes, index in zip(row, examples.values(), strict=True):
             if index is not None:
-                frame = Signal(dataset.iq[index].values, dataset.sample_rate_hz, dataset.carrier_hz)
+                frame = Signal(dataset.iq[index].values, dataset.sample_rate_hz, carrier_hz)
                 image = draw_spectrogram(axes, frame)
     # Sharing the axes would do this too, but takes most of the time of drawing.
     for axes in grid[:-1].flat:
@@ -114,7 +117,9 @@ def _draw_block(part: SubFigure, dataset: xarray.Dataset, block: Panels) -> None
         axes.set_title(name, parse_math=False)
     part.colorbar(image, ax=grid, label="Power (dB re the frame's mean)", aspect=40, pad=0.01)
     part.supxlabel("Time (s)", fontsize="medium")
-    part.supylabel("Frequency (kHz)", fontsize="medium")
+    part.supylabel(
+        "From the frame's centre (kHz)" if is_tuned else "Frequency (kHz)", fontsize="medium"
+    )
 
 
 def _name_scene(axes: Axes, row: xarray.Dataset, example: int) -> None:

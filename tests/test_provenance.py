@@ -272,3 +272,11 @@ def test_the_sources_of_a_released_run_are_still_known():
         scored(run, modsets.import_recordings("x.npy", "b", labels="x.csv", input_rate_hz=2000))
         == 4
     )
+
+
+def test_a_score_names_the_classes_that_it_lacks(caplog):
+    store = modsets.generate("harbour", "a", **SMALL)
+    uwasim_ssl.evaluate(trained(store), store)
+    assert "no frames" not in caplog.text
+    uwasim_ssl.evaluate("run", modsets.generate("harbour", "b", **SMALL | {"modulations": "bpsk"}))
+    assert "The score holds no frames of 4fsk." in caplog.text

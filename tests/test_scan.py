@@ -257,6 +257,9 @@ def test_folder_is_one_table_that_import_takes_and_a_damaged_file_spares_the_res
         zip(frames.modulation.values, frames.recording_carrier_hz.values, strict=True)
     )
     assert carriers_hz == pytest.approx({"bpsk": 9000, "4fsk": 15_000, "ofdm": 9000}, abs=60)
+    (block,) = modsets.plot(store).subfigs
+    assert all(axes.images for axes in block.axes[:6])
+    assert "centre" in block.get_supylabel()
     offsets_hz = dict(zip(frames.modulation.values, frames.center_hz.values, strict=True))
     assert offsets_hz == pytest.approx({"bpsk": -3000, "4fsk": 0, "ofdm": 1000}, abs=60)
 

@@ -81,6 +81,8 @@ def evaluate(
     known = labels < len(model.classes)
     if not known.any():
         raise ValueError(f"{data.path} has none of the emitters that {model.path} knows")
+    if absent := np.delete(model.classes, labels[known]).tolist():
+        logger.warning("The score holds no frames of %s.", ", ".join(absent))
 
     examples = Examples(data, rows, model.encoder.view)
     examples.prepare("features", on_progress)
