@@ -21,7 +21,7 @@ import peers
 from timing import cores
 
 import uwasim as uw
-from uwasim.formats.bellhop.records import Records
+from uwasim.io.bellhop.records import Records
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from reference_cases import ARRIVAL_CASES, FIELD_CASES, FOLDER, field_errors_db, unmatched_rows

@@ -17,11 +17,11 @@ import torch
 from timing import UWASIM, cores, run
 
 import uwasim_ssl
-from modsets.examples.source import Source
 from modsets.recipes.files import load_recipe
-from uwasim.formats.recordings import open_recording
-from uwasim.streaming.conversion import convert
-from uwasim.streaming.stream import Stream
+from modsets.synthesis.source import Source
+from uwasim.core.resampling import resample
+from uwasim.core.stream import Stream
+from uwasim.io.recordings import open_recording
 from uwasim_ssl.scanning.naming import FAMILIES
 
 HELD_OUT = ("CI01", "SB01", "il01", "kr01", "shaonian", "swiatowid")
@@ -96,7 +96,7 @@ def with_burst(clip, name, settings, seed, snr_db):
     )
     frame = Source(recipe, seed).batch(0, 1).frames(0, 1, keep_clean=False)[0][0]
     baseband = Stream.of(frame, sample_rate_hz=8000, carrier_hz=center_hz)
-    burst = convert(baseband, sample_rate_hz=rate_hz, carrier_hz=None).read()[0]
+    burst = resample(baseband, sample_rate_hz=rate_hz, carrier_hz=None).read()[0]
     sound = clip.read(0, min(clip.samples, int(6 * rate_hz)))[0].copy()
     first = int(rng.uniform(0.3 * rate_hz, sound.size - burst.size - 0.3 * rate_hz))
     during = slice(int(0.05 * rate_hz), int(1.05 * rate_hz))

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import uwasim as uw
-from modsets.examples.source import Source
 from modsets.recipes.files import load_recipe
+from modsets.synthesis.source import Source
 
 SETTINGS = {
     "harbour": {},

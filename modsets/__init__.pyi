@@ -1,10 +1,9 @@
 from .auditing.audit import audit as audit
-from .exporting import export as export
-from .generation import generate as generate
+from .auditing.description import describe as describe
+from .auditing.description import example_paths as example_paths
+from .auditing.overview import plot as plot
+from .importing.exports import export as export
 from .importing.source import import_recordings as import_recordings
-from .inspection import describe as describe
-from .inspection import example_paths as example_paths
-from .plotting import plot as plot
 from .recipes.builtin import RECIPES as RECIPES
 from .recipes.files import load_recipe as load_recipe
 from .recipes.files import recipe_toml as recipe_toml
@@ -12,3 +11,4 @@ from .recipes.recipe import Recipe as Recipe
 from .store.manifest import StoreError as StoreError
 from .store.manifest import verify as verify
 from .store.reading import open_dataset as open_dataset
+from .synthesis.generation import generate as generate

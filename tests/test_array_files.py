@@ -14,7 +14,7 @@ from sklearn.metrics import accuracy_score
 
 import modsets
 import uwasim as uw
-from uwasim.formats.recordings import open_recording
+from uwasim.io.recordings import open_recording
 
 FRAMES = np.fft.ifft(uw.white_noise(np.random.default_rng(0), (20, 24)), 128).astype(np.complex64)
 PARTS = np.stack([FRAMES.real, FRAMES.imag], axis=1)

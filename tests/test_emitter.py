@@ -6,10 +6,10 @@ from scipy.optimize import curve_fit
 from scipy.signal import lsim, welch
 
 from uwasim import Signal
-from uwasim.emitter.amplifiers import MemoryPolynomial, Rapp, Saleh
-from uwasim.emitter.device import Emitter
-from uwasim.emitter.fleet import Tolerances, draw_fleet
-from uwasim.emitter.parts import Transducer, TurnOn
+from uwasim.hardware.amplifiers import MemoryPolynomial, Rapp, Saleh
+from uwasim.hardware.emitter import Emitter
+from uwasim.hardware.fleet import Tolerances, draw_fleet
+from uwasim.hardware.parts import Transducer, TurnOn
 
 RATE_HZ, CARRIER_HZ = 4000, 12_000
 TIME_S = np.arange(3 * RATE_HZ) / RATE_HZ

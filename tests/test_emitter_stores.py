@@ -5,8 +5,8 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import modsets
-from modsets.examples.source import Source
-from modsets.examples.synthesis import Batch
+from modsets.synthesis.batch import Batch
+from modsets.synthesis.source import Source
 from uwasim import in_band_snr_db
 from uwasim_ssl.frontend.emitters import fingerprint
 from uwasim_ssl.frontend.views import view_of

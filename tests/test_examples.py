@@ -7,7 +7,7 @@ from measures import band_power, error_db
 
 import modsets
 import uwasim as uw
-from modsets.examples.streams import payload_bytes
+from modsets.synthesis.rng import payload_bytes
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ import modsets
 CAPPED = """
 import json, resource, sys
 from click.testing import CliRunner
-import modsets.generation, uwasim.scenes.fields, uwasim.transmission
+import modsets.synthesis.generation, uwasim.propagation.field, uwasim.link.transmission
 from uwasim_cli.main import main
 held = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_DATA, (held + 2**29,) * 2)

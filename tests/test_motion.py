@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from measures import error_db
 
 import uwasim as uw
-from uwasim.channel.rough_channels import Heave, RoughChannels, Sites
+from uwasim.channel.batch import Heave, RoughChannels, Sites
 
 C = 1500.0
 DEEP = uw.Environment(

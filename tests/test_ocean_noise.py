@@ -5,8 +5,8 @@ import scipy.stats
 import soundfile
 
 import uwasim as uw
-from uwasim.noise.endless import noise_like
-from uwasim.streaming.stream import Stream
+from uwasim.core.stream import Stream
+from uwasim.noise.stream import noise_like
 
 
 def heard(noise, duration_s, rate_hz=48_000, seed=0, channels=1):

@@ -13,7 +13,7 @@ from measures import contents, uwasim
 
 import modsets
 import uwasim as uw
-from modsets.examples.source import Source
+from modsets.synthesis.source import Source
 from uwasim_cli.main import main
 
 DATA = Path(__file__).parent / "data"

@@ -13,8 +13,8 @@ from measures import contents, uwasim
 
 import modsets
 import uwasim_ssl
-from uwasim.compute.caches import source_digest
-from uwasim.formats.outputs import new_files
+from uwasim.core.caches import source_digest
+from uwasim.io.outputs import new_files
 
 DATA = Path(__file__).parent / "data"
 SMALL = {"samples": 512, "per_class": 3, "snr_db": 9}
@@ -68,7 +68,7 @@ def test_a_link_is_replaced_and_not_written_through():
 
 KILLED = """
 import os, pathlib
-from uwasim.formats.outputs import new_files
+from uwasim.io.outputs import new_files
 with new_files(pathlib.Path("x.npy"), overwrite=False) as (draft,):
     draft.write_text("half")
     os._exit(9)
@@ -116,15 +116,17 @@ def test_kernels_are_named_for_all_that_they_import(tmp_path, monkeypatch):
     texts = {
         "__init__": "",
         "a": "from uwasim_toy.b import x",
-        "b": "from uwasim_toy import c",
+        "b": "from uwasim_toy import c, y",
         "c": "",
         "d": "",
+        "e": "",
     }
     for name, text in texts.items():
         (package / f"{name}.py").write_text(text)
+    (package / "__init__.pyi").write_text("from .e import y as y")
     monkeypatch.syspath_prepend(tmp_path)
     digests = [source_digest([package / "a.py"])]
-    for name in "dc":
+    for name in "dce":
         (package / f"{name}.py").write_text("x = 1")
         digests.append(source_digest([package / "a.py"]))
-    assert digests[0] == digests[1] != digests[2]
+    assert digests[0] == digests[1] != digests[2] != digests[3]

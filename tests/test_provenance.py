@@ -15,8 +15,8 @@ from measures import uwasim
 import modsets
 import uwasim as uw
 import uwasim_ssl
-from modsets.provenance.dealing import FEW, deal
-from modsets.provenance.pieces import PIECE, overlapping
+from modsets.store.provenance.group_splits import FEW, deal
+from modsets.store.provenance.pieces import PIECE, overlapping
 
 FIXTURES = Path(__file__).parent / "data"
 RATE_HZ = 48_000

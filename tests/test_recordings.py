@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from measures import error_db
 
-from uwasim.formats.recordings import open_recording, write_recording
-from uwasim.streaming.conversion import convert
-from uwasim.streaming.stream import Stream
+from uwasim.core.resampling import resample
+from uwasim.core.stream import Stream
+from uwasim.io.recordings import open_recording, write_recording
 
 
 def sampled(tones_hz, rate_hz, carrier_hz, count):
@@ -31,7 +31,7 @@ def test_conversion_keeps_the_sound_at_any_rates(source, target, seed):
     tones_hz = np.random.default_rng(seed).uniform(10_300, 13_700, 3)
     samples = sampled(tones_hz, *source, int(source[0]))
     stream = Stream.of([samples, -samples], sample_rate_hz=source[0], carrier_hz=source[1])
-    converted = convert(stream, sample_rate_hz=target[0], carrier_hz=target[1])
+    converted = resample(stream, sample_rate_hz=target[0], carrier_hz=target[1])
     whole = converted.read()
     assert error_db(whole[1], -sampled(tones_hz, *target, converted.samples)) < -80
     assert error_db(np.hstack(list(converted.blocks(1999))), whole) < -120
@@ -39,7 +39,7 @@ def test_conversion_keeps_the_sound_at_any_rates(source, target, seed):
 
 def test_conversion_removes_what_would_alias():
     stream = Stream.of(sampled([14_030], 48_000, None, 48_000), sample_rate_hz=48_000)
-    assert abs(convert(stream, sample_rate_hz=4000, carrier_hz=12e3).read()).max() < 1e-4
+    assert abs(resample(stream, sample_rate_hz=4000, carrier_hz=12e3).read()).max() < 1e-4
 
 
 def save_sigmf(path, raw, datatype, **about):

@@ -8,7 +8,7 @@ from measures import error_db
 from scipy.interpolate import CubicSpline, make_interp_spline
 
 import uwasim as uw
-from uwasim.formats.measured import read_channel
+from uwasim.io.measured_channels import read_channel
 
 RATE_HZ, CARRIER_HZ = 8000, 12e3
 

@@ -90,7 +90,7 @@ def test_dask_writes_the_local_bytes_though_a_worker_and_the_driver_are_killed(c
 
 
 def test_a_missing_scheduler_is_one_line_and_writes_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr("modsets.cluster._CONNECT_TIMEOUT_S", 0.2)
+    monkeypatch.setattr("modsets.store.cluster._CONNECT_TIMEOUT_S", 0.2)
     result = uwasim(*RUN, "--scheduler", f"127.0.0.1:{free_port()}", "--out", tmp_path / "a")
     assert result.stderr.startswith("Error: no Dask scheduler answers at 127.0.0.1:")
     assert not (tmp_path / "a").exists()

@@ -13,8 +13,8 @@ from click.testing import CliRunner
 import modsets
 import uwasim as uw
 import uwasim_ssl
-from uwasim.formats.recordings import write_recording
-from uwasim.streaming.stream import Stream
+from uwasim.core.stream import Stream
+from uwasim.io.recordings import write_recording
 from uwasim_cli.main import main
 from uwasim_ssl.scanning.naming import SHIPPED
 

@@ -9,8 +9,8 @@ from measures import band_power
 
 import modsets
 import uwasim as uw
-from modsets.examples.source import Source
 from modsets.recipes.files import load_recipe, recipe_toml
+from modsets.synthesis.source import Source
 
 WARBLE = """
 import numpy as np

@@ -5,8 +5,8 @@ import pytest
 
 import modsets
 import uwasim as uw
-from modsets.examples.source import Source
-from modsets.examples.synthesis import Batch
+from modsets.synthesis.batch import Batch
+from modsets.synthesis.source import Source
 
 TONE = {"modulations": "bpsk", "bandwidth_hz": 2, "offset_hz": 0, "closing_speed_mps": 0}
 

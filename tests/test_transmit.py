@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from measures import band_power, error_db
 
 import uwasim as uw
-from uwasim.formats.recordings import open_recording, write_recording
-from uwasim.streaming.stream import Stream
+from uwasim.core.stream import Stream
+from uwasim.io.recordings import open_recording, write_recording
 from uwasim_cli.main import main
 
 ECHOES = uw.Paths(delay_s=[0.31234, 0.3201], gain=[0.01, -0.004j], doppler=[2e-3, -1e-3])

@@ -8,7 +8,8 @@ from reference_cases import ARRIVAL_CASES, FOLDER, unmatched_rows
 from scipy.integrate import solve_ivp
 
 import uwasim as uw
-from uwasim.rays.tracing import Scenes, trace_scenes
+from uwasim.propagation.rays.batches import Scenes
+from uwasim.propagation.rays.tracing import trace_scenes
 
 pytestmark = pytest.mark.filterwarnings("ignore::uwasim.UnreachedWarning")
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import uwasim
-from uwasim.formats.outputs import PICTURES, require_free, save_figure
+from uwasim.io import PICTURES, require_free, save_figure
 from uwasim_cli.output import PATH, Command, print_table, progress, refuse, table_options
 
 _OCEAN_NOISE = "shipping", "rain_mm_per_h", "shrimp_db", "snaps_per_s", "closest_m", "closest_s"
@@ -96,7 +96,7 @@ def _sea_settings(scene: str, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _noise(options: dict[str, Any]) -> Any:
-    from uwasim.noise.named import OCEAN_KINDS, ocean_noise_named
+    from uwasim.noise import OCEAN_KINDS, ocean_noise_named
 
     name, wind_mps = options.pop("noise"), options["wind_mps"]
     given = _taken(options, *_OCEAN_NOISE)
@@ -209,7 +209,7 @@ def channel(
 
     SCENE is as for `transmit`. A picture shows the first hydrophone.
     """
-    from uwasim.channel.choosing import choose_channel
+    from uwasim.link import choose_channel
 
     exporting = out is not None and out.suffix.lower() == ".mat"
     if out:

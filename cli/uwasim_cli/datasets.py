@@ -10,9 +10,8 @@ from typing import Any
 import click
 
 import modsets
-from modsets.store.layout import format_size
-from modsets.store.places import stem_of
-from uwasim.formats.outputs import require_picture, save_figure
+from modsets.store import format_size, stem_of
+from uwasim.io import require_picture, save_figure
 from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
 
 
@@ -67,7 +66,7 @@ def generate(
 
     RECIPE is a built-in name (harbour by default) or a TOML file; see `uwasim recipes`.
     """
-    from modsets.recipes.files import check_settings, parse_setting
+    from modsets.recipes import check_settings, parse_setting
 
     started_s = time.monotonic()
     settings = check_settings([*given(options).items(), *map(parse_setting, changes)])

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import uwasim_ssl
-from modsets.store.places import stem_of
+from modsets.store import stem_of
 from uwasim_cli.output import (
     PATH,
     Command,
@@ -206,8 +206,7 @@ def embed(
     run: Path, frames: str, out: Path | None, device: str | None, overwrite: bool, form: str | None
 ) -> None:
     """Embed frames with an emitter run, and print how far each is from the known emitters."""
-    from uwasim.formats.array_files import write_arrays
-    from uwasim.formats.outputs import new_files
+    from uwasim.io import new_files, write_arrays
 
     out = out or Path(f"{run.resolve().stem}-on-{stem_of(frames)}.npy")
     with new_files(out, overwrite=overwrite) as (draft,), progress() as on_progress:

@@ -4,11 +4,13 @@ import atexit
 import gc
 import logging
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
-from uwasim.formats.outputs import guarding_inputs
+from uwasim.core import run_user_code
+from uwasim.io import guarding_inputs
 from uwasim_cli import channel, datasets, learning, ocean, recordings, scanning
 
 _EXTRAS = {
@@ -65,7 +67,15 @@ _MESSAGES = _Messages()
 
 @click.group(cls=_OneLineErrors, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="uwasim")
-def main() -> None:
+@click.option(
+    "--extension",
+    "extensions",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE.py",
+    help="Run a Python file that registers parts of your own, such as a noise. It may be repeated.",
+)
+def main(extensions: tuple[Path, ...]) -> None:
     """Simulate underwater acoustic channels, generate datasets and train on them."""
     # The libraries make many objects that live to the end. Sweeping them costs a third of start-up.
     gc.set_threshold(200_000)
@@ -73,6 +83,8 @@ def main() -> None:
     for package in "uwasim", "modsets", "uwasim_ssl":
         logging.getLogger(package).addHandler(_MESSAGES)
         logging.getLogger(package).setLevel(logging.INFO)
+    for path in extensions:
+        run_user_code(path.read_bytes(), str(path))
 
 
 for command in (

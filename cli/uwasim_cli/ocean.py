@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import uwasim
-from uwasim.formats.outputs import PICTURES
+from uwasim.io import PICTURES
 from uwasim_cli.output import PATH, Command, print_table, refuse, table_options
 
 _TEXT_FORMATS = {"delay_s": ".7f", "amplitude": ".4e", "phase_deg": ".1f", "tl_db": ".2f"}
@@ -59,7 +59,7 @@ def _load(name: str, frequency: float | None, cast: Path | None) -> "uwasim.Scen
 
 def _only_writes_scene(scene: "uwasim.Scene", run: str, out: Path | None, overwrite: bool) -> bool:
     """Check the output early. If it is an `.env` file, write it and return True."""
-    from uwasim.scenes.saving import require_output
+    from uwasim.io import require_output
 
     if out is None:
         return False
@@ -129,7 +129,7 @@ def arrivals(
     SCENE is a built-in name, a TOML file or a Bellhop .env file. --out takes .png, .svg, .pdf,
     .csv, .npz, .mat, .h5, or Bellhop's .arr or .env.
     """
-    from uwasim.scenes.saving import arrival_columns
+    from uwasim.io import arrival_columns
 
     loaded = _load(scene, frequency, cast)
     if _only_writes_scene(loaded, "arrivals", out, overwrite):
@@ -168,8 +168,8 @@ def rays(
     SCENE is a built-in name, a TOML file or a Bellhop .env file. --out takes .png (by default
     SCENE-rays.png), .svg, .pdf, .csv, .npz, .mat, .h5, or Bellhop's .ray or .env.
     """
-    from uwasim.scenes.fans import fan_deg
-    from uwasim.scenes.saving import ray_columns
+    from uwasim.io import ray_columns
+    from uwasim.propagation import fan_deg
 
     if eigenrays and (angles is not None or count is not None):
         raise ValueError("--eigenrays finds its own angles; leave out --angles and --count")
@@ -234,7 +234,7 @@ def field(
     SCENE is a built-in name, a TOML file or a Bellhop .env file. --out takes .png (by default
     SCENE-field.png), .svg, .pdf, .csv, .npz, .mat, .h5, or Bellhop's .shd or .env.
     """
-    from uwasim.scenes.saving import field_columns
+    from uwasim.io import field_columns
 
     loaded = _load(scene, frequency, cast)
     out = out or (None if form else _picture_name(scene, "field"))
@@ -268,7 +268,7 @@ def field(
 @table_options
 def scenes(name: str | None, form: str | None) -> None:
     """List the built-in scenes, or print one as TOML to edit."""
-    from uwasim.scenes.loading import SCENES, built_in
+    from uwasim.io import SCENES, built_in
 
     if name is None:
         rows = [(key, path.read_text().partition("\n")[0][2:]) for key, path in SCENES.items()]

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import click
 
-from uwasim.formats.cells import inert
+from uwasim.io import inert
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -70,7 +70,7 @@ def import_(paths: tuple[Path, ...], **options: Any) -> None:
 @click.option("--overwrite", is_flag=True, help="Replace the files that are there.")
 def export(store: str, out: Path | None, **options: Any) -> None:
     """Write a store's frames and labels as SigMF, passband WAV, NumPy, MATLAB or HDF5."""
-    from modsets.store.places import stem_of
+    from modsets.store import stem_of
 
     with progress() as on_progress:
         paths = modsets.export(

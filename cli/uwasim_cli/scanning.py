@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import uwasim_ssl
-from uwasim.formats.outputs import amending, require_free, require_picture, save_figure
+from uwasim.io import amending, require_free, require_picture, save_figure
 from uwasim_cli.learning import device_option, train
 from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
 
@@ -63,8 +63,8 @@ def scan(
         _scan_many(files, form, raven, overwrite, options)
         return
 
-    from uwasim.formats.recordings import check_output, open_recording
-    from uwasim_ssl.scanning.outputs import annotates_in_place
+    from uwasim.io import check_output, open_recording
+    from uwasim_ssl.scanning import annotates_in_place
 
     stream = open_recording(file := files[0])
     outputs = [path.resolve() for path in (sigmf, audacity, raven, plot) if path]

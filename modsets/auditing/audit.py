@@ -8,14 +8,13 @@ import xarray
 from numpy.typing import NDArray
 
 from modsets.auditing import shortcuts
-from modsets.provenance import copies, fingerprints
-from modsets.provenance.contents import Provenance
-from modsets.provenance.dealing import SPLITS
-from modsets.provenance.pieces import overlapping
 from modsets.store.places import Place
+from modsets.store.provenance import copies, fingerprints
+from modsets.store.provenance.contents import Provenance
+from modsets.store.provenance.group_splits import SPLITS
+from modsets.store.provenance.pieces import overlapping
 from modsets.store.reading import CheckedFiles, Frames, open_dataset
-from modsets.workers import default_workers, run_tasks
-from uwasim.arrays import Floats, Integers
+from uwasim.core import Floats, Integers, default_workers, run_tasks
 
 OK, WARNING, LEAK, UNTESTABLE = "ok", "warning", "leak", "not testable"
 _BLOCK_BYTES = 1 << 22

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Floats, Integers, Samples
+from uwasim.core import Floats, Integers, Samples
 
 _FOLDS = 5
 _MAX_BINS = 32

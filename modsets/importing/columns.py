@@ -7,9 +7,9 @@ from unicodedata import normalize
 
 import numpy as np
 
-from modsets.examples.labels import UNITS, Labels
 from modsets.importing.planning import Cut
 from modsets.recipes.emitters import UNLABELLED
+from modsets.synthesis.labels import UNITS, Labels
 
 _ALWAYS = ("snr_db", "center_hz", "bandwidth_hz")
 _WORKED_OUT = {

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
-from modsets.annotations.annotation import Annotation
-from modsets.annotations.tables import read_annotations
+from modsets.importing.annotations.annotation import Annotation
+from modsets.importing.annotations.tables import read_annotations
 from modsets.importing.recordings import File
-from uwasim.formats.audio import files_under
+from uwasim.io import files_under
 
 _TABLES = (".txt", ".csv", ".tsv")
 

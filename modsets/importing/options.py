@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from modsets.annotations.annotation import plain_name
-from modsets.annotations.headers import meaning_of
-from uwasim.arrays import require_between, require_positive
+from modsets.importing.annotations.annotation import plain_name
+from modsets.importing.annotations.headers import meaning_of
+from uwasim.core import require_between, require_positive
 
 CHANNEL_MODES = ("each", "first", "array", "iq")
 TUNINGS = ("signal", "fixed")

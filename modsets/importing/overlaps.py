@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from modsets.importing.planning import Cut
-from modsets.provenance import copies
+from modsets.store.provenance import copies
 
 _CHANCES = 2  # Pairs that are compared for each row. Clean symbols give landmarks that recur.
 

@@ -11,7 +11,7 @@ from modsets.importing.options import MAX_SAMPLES, Options
 from modsets.importing.reading import Recording, Segment
 from modsets.importing.rivals import Rival, find_rivals
 from modsets.importing.tuning import Band, Tuner
-from uwasim.arrays import Integers
+from uwasim.core import Integers
 
 _USUAL_SAMPLES = 4096
 _MAX_WHOLE_SEGMENT = 2**16

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from modsets.annotations.annotation import NO_LABEL, Annotation
-from modsets.annotations.folders import classes_and_splits
+from modsets.importing.annotations.annotation import NO_LABEL, Annotation
+from modsets.importing.annotations.folders import classes_and_splits
 from modsets.importing.matching import annotations_by_file
 from modsets.importing.options import Options
+from modsets.importing.prescan import Survey, survey
 from modsets.importing.recordings import LOSSY, File, Opened, is_array, is_raw, open_file
-from modsets.importing.survey import Survey, survey
-from uwasim.streaming.stream import Stream
+from uwasim.core import Stream
 
 LABEL_SOURCES = ("auto", "folder", "annotations", "none")
 _ROUNDING_S = 0.01  # Of times as they are written.

@@ -9,16 +9,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modsets.annotations import sigmf
-from modsets.annotations.annotation import Annotation
-from modsets.annotations.arrays import read_annotations
+from modsets.importing.annotations import sigmf
+from modsets.importing.annotations.annotation import Annotation
+from modsets.importing.annotations.arrays import read_annotations
 from modsets.importing.options import Options
-from uwasim.arrays import require_between
-from uwasim.formats import array_files, sigmf_files
-from uwasim.formats.audio import files_under
-from uwasim.formats.recordings import checked, open_recording, require_rate
-from uwasim.formats.sample_arrays import open_samples
-from uwasim.streaming.stream import Block, Stream
+from uwasim.core import Block, Stream, require_between
+from uwasim.io import (
+    ARRAY_SUFFIXES,
+    HDF5,
+    MATLAB,
+    NUMPY,
+    SIGMF_ARCHIVE,
+    SIGMF_DATA,
+    SIGMF_META,
+    SIGMF_PACKED,
+    checked,
+    files_under,
+    is_sigmf,
+    open_raw,
+    open_recording,
+    open_samples,
+    read_sigmf_metadata,
+    require_rate,
+)
 
 LOSSY = (".ogg", ".mp3", ".opus")
 _AUDIO = (".wav", ".flac", ".aif", ".aiff", ".w64", ".rf64", *LOSSY)
@@ -33,13 +46,13 @@ _RAW = {
     ".cu8": "cu8",
 }
 _UNTYPED = (".bin", ".iq", ".raw", ".dat")
-_CONTAINERS = (array_files.MATLAB, *array_files.HDF5)
+_CONTAINERS = (MATLAB, *HDF5)
 _RECORDINGS = (
     *_AUDIO,
-    array_files.NUMPY,
-    sigmf_files.META,
-    sigmf_files.ARCHIVE,
-    *sigmf_files.PACKED,
+    NUMPY,
+    SIGMF_META,
+    SIGMF_ARCHIVE,
+    *SIGMF_PACKED,
     *_RAW,
 )
 _UNREAD_SOUND = (*_UNTYPED, *_CONTAINERS, ".m4a", ".aac", ".wma", ".mp4", ".sud", ".npz", ".pkl")
@@ -80,8 +93,8 @@ def find_files(paths: Sequence[Path], notes: list[str], *, raw: bool, arrays: bo
                 "need --datatype"
             )
         for file in files:
-            is_data = file.suffix.lower() == sigmf_files.DATA
-            file = file.with_suffix(sigmf_files.META) if is_data else file
+            is_data = file.suffix.lower() == SIGMF_DATA
+            file = file.with_suffix(SIGMF_META) if is_data else file
             found.setdefault(Path(os.path.abspath(file)), file)  # noqa: PTH100 - links keep their names
     notes += [f"Passed over {count:,} {suffix} files." for suffix, count in sorted(passed.items())]
     require_between(1, MAX_FILES, **{"the number of recordings": len(found)})
@@ -96,11 +109,11 @@ def _ending(files: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
 
 def is_self_describing(path: Path) -> bool:
     """Tell whether a file is of a kind that states its own sample rate."""
-    return path.suffix.lower() in _AUDIO or sigmf_files.is_sigmf(path)
+    return path.suffix.lower() in _AUDIO or is_sigmf(path)
 
 
 def is_array(path: Path) -> bool:
-    return path.suffix.lower() in array_files.SUFFIXES
+    return path.suffix.lower() in ARRAY_SUFFIXES
 
 
 def is_raw(path: Path, datatype: str | None) -> bool:
@@ -114,7 +127,7 @@ def open_file(path: Path, options: Options, *, listed_rate_hz: float | None) -> 
     if is_array(path):
         array = open_samples(
             path,
-            variable=None if path.suffix.lower() == array_files.NUMPY else options.variable,
+            variable=None if path.suffix.lower() == NUMPY else options.variable,
             channels=options.channels,
             sample_axis=options.sample_axis,
             samples=options.samples,
@@ -126,15 +139,13 @@ def open_file(path: Path, options: Options, *, listed_rate_hz: float | None) -> 
     annotations: list[Annotation] = []
     if not is_raw(path, options.datatype):
         stream = open_recording(path, sample_rate_hz=options.input_rate_hz)
-        if sigmf_files.is_sigmf(path):
-            meta = sigmf_files.read_metadata(path)
+        if is_sigmf(path):
+            meta = read_sigmf_metadata(path)
             annotations = sigmf.read_annotations(path, meta, stream.samples)
     elif rate_hz is None:
         raise ValueError(f"{path} does not state its sample rate; give --input-rate")
     elif datatype := options.datatype or _RAW.get(path.suffix.lower()):
-        stream = checked(
-            sigmf_files.open_raw(path, datatype=datatype, sample_rate_hz=rate_hz), path
-        )
+        stream = checked(open_raw(path, datatype=datatype, sample_rate_hz=rate_hz), path)
     else:
         raise ValueError(
             f"{path} does not state its type of sample; give --datatype, such as cu8 or ci16_le"

@@ -12,24 +12,21 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from modsets.examples.labels import Labels
 from modsets.importing.columns import cut_labels
 from modsets.importing.options import Options
 from modsets.importing.planning import Cut, choose_form, plan_cuts
 from modsets.importing.reading import read_recordings
 from modsets.importing.recordings import find_files
 from modsets.importing.splitting import split_labels
-from modsets.provenance import fingerprints
 from modsets.recipes.files import load_recipe
 from modsets.store.job import Progress, on_threads, write_store
 from modsets.store.places import Place, locate, stem_of
+from modsets.store.provenance import fingerprints
 from modsets.store.reading import open_dataset
-from uwasim.arrays import Integers, Samples, run_starts
-from uwasim.formats.outputs import guarding_inputs
-from uwasim.noise.adding import scale_rows
-from uwasim.noise.snr import mean_power
-from uwasim.streaming.conversion import convert
-from uwasim.streaming.stream import Stream
+from modsets.synthesis.labels import Labels
+from uwasim.core import Integers, Samples, Stream, resample, run_starts
+from uwasim.io import guarding_inputs
+from uwasim.noise import mean_power, scale_rows
 
 _UNIT_POWER = 1e-5  # Frames this near it are kept to the bit.
 
@@ -241,7 +238,7 @@ class _Batch:
         band_hz = (
             (center_hz - rate_hz / 2, center_hz + rate_hz / 2) if annotation.is_exported else None
         )
-        stream = convert(segment, sample_rate_hz=rate_hz, carrier_hz=center_hz, band_hz=band_hz)
+        stream = resample(segment, sample_rate_hz=rate_hz, carrier_hz=center_hz, band_hz=band_hz)
         if cut.passed_hz:
             stream = _band_passed(stream, [edge_hz + lift_hz for edge_hz in cut.passed_hz])
         return stream, round(start * rate_hz / whole.sample_rate_hz)
@@ -251,5 +248,5 @@ def _band_passed(stream: Stream, band_hz: list[float]) -> Stream:
     """Return a baseband stream without what lies outside a band, by way of a narrower one."""
     low_hz, high_hz = np.clip(band_hz, max(stream.limits_hz[0], 0), stream.limits_hz[1]).tolist()
     middle_hz = (low_hz + high_hz) / 2
-    narrow = convert(stream, sample_rate_hz=high_hz - low_hz, carrier_hz=middle_hz, rings=True)
-    return convert(narrow, sample_rate_hz=stream.sample_rate_hz, carrier_hz=stream.carrier_hz)
+    narrow = resample(stream, sample_rate_hz=high_hz - low_hz, carrier_hz=middle_hz, rings=True)
+    return resample(narrow, sample_rate_hz=stream.sample_rate_hz, carrier_hz=stream.carrier_hz)

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from modsets.annotations.annotation import split_name
-from modsets.examples.labels import Labels
+from modsets.importing.annotations.annotation import split_name
 from modsets.importing.options import Options
 from modsets.importing.overlaps import overlapping_rows
 from modsets.importing.planning import Cut
-from modsets.provenance.dealing import SPLITS, deal
-from modsets.provenance.pieces import listed, piece
 from modsets.recipes.emitters import UNLABELLED
+from modsets.store.provenance.group_splits import SPLITS, deal
+from modsets.store.provenance.pieces import listed, piece
+from modsets.synthesis.labels import Labels
 
 Originals = dict[int, tuple[int, float]]
 

@@ -10,8 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from modsets.importing.options import Options
 from modsets.importing.reading import Recording, Segment
 from modsets.recipes.values import NOISE_CLASS
-from uwasim.arrays import Floats
-from uwasim.streaming.stream import Stream
+from uwasim.core import Floats, Stream
 
 Band = tuple[float, float]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from modsets.recipes.recipe import Recipe
 from modsets.recipes.values import NOISE_CLASS, OCEAN_NOISES
-from uwasim.waveforms.modulation import MODULATIONS, WAVEFORMS
+from uwasim.waveforms import MODULATIONS, WAVEFORMS
 
 
 class BuiltIn(NamedTuple):

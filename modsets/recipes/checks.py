@@ -4,19 +4,16 @@ import math
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from modsets.recipes.own import class_name
+from modsets.recipes.custom_waveforms import class_name
 from modsets.recipes.values import NOISE_CLASS, NOISE_KINDS, OCEAN_NOISES
-from uwasim.arrays import require_between, require_positive
-from uwasim.baseband import require_band_fits
-from uwasim.ocean.environment import MAX_CLOSING_SPEED_MPS
-from uwasim.ocean.sound_speed import MACKENZIE_LIMITS
-from uwasim.waveforms.modulation import WAVEFORMS, require_counts
+from uwasim.core import SLOWEST_SOUND_MPS, require_band_fits, require_between, require_positive
+from uwasim.ocean import MACKENZIE_LIMITS, MAX_CLOSING_SPEED_MPS
+from uwasim.waveforms import WAVEFORMS, require_counts
 
 if TYPE_CHECKING:
     from modsets.recipes.recipe import Recipe
 
 _USABLE_BAND = 0.4  # Of the sample rate, each side of the carrier: where the channel is exact.
-_SLOWEST_SOUND_MPS = 1400
 _MIN_BINS_IN_BAND = 2
 _MAX_FRAME_VALUES = 2**23
 
@@ -87,8 +84,8 @@ def _check_band(recipe: "Recipe") -> None:
             f"the band reaches down to {recipe.carrier_hz + low_hz:g} Hz; raise carrier_hz"
         )
     require_band_fits(
-        low_hz + (recipe.carrier_hz + low_hz) * min(slowest, 0) / _SLOWEST_SOUND_MPS,
-        high_hz + (recipe.carrier_hz + high_hz) * max(fastest, 0) / _SLOWEST_SOUND_MPS,
+        low_hz + (recipe.carrier_hz + low_hz) * min(slowest, 0) / SLOWEST_SOUND_MPS,
+        high_hz + (recipe.carrier_hz + high_hz) * max(fastest, 0) / SLOWEST_SOUND_MPS,
         sample_rate_hz=recipe.sample_rate_hz,
     )
     if max(-low_hz, high_hz) > _USABLE_BAND * recipe.sample_rate_hz:
@@ -197,7 +194,7 @@ def _check_surroundings(recipe: "Recipe") -> None:
             if far_m > room_m:
                 raise ValueError(f"an end at {far_m:g} m is beyond the tank's {size}, {room_m:g} m")
     if recipe.waves:
-        from uwasim.motion.waves import Waves
+        from uwasim.ocean import Waves
 
         height_m = Waves(wind_mps=recipe.wind_mps[1]).significant_height_m[0]
         if recipe.slopes:

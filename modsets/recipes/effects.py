@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from modsets.recipes.recipe import Recipe
 from modsets.recipes.values import NOISE_CLASS, OCEAN_NOISES
-from uwasim.waveforms.modulation import FAMILIES
+from uwasim.waveforms import FAMILIES
 
 
 class _Need(NamedTuple):

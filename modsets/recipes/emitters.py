@@ -8,10 +8,18 @@ from pydantic.dataclasses import dataclass
 
 from modsets.recipes.fields import CHECKED, setting
 from modsets.recipes.values import Devices, Span, lower_case
-from uwasim.emitter.amplifiers import Amplifier, MemoryPolynomial, Rapp, Saleh
-from uwasim.emitter.device import Emitter
-from uwasim.emitter.fleet import MAX_DEVICES, Tolerances, draw_fleet
-from uwasim.emitter.parts import Transducer, TurnOn
+from uwasim.hardware import (
+    MAX_DEVICES,
+    Amplifier,
+    Emitter,
+    MemoryPolynomial,
+    Rapp,
+    Saleh,
+    Tolerances,
+    Transducer,
+    TurnOn,
+    draw_fleet,
+)
 
 UNLABELLED = -1
 _ANY = (0, math.inf)

@@ -12,13 +12,13 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from modsets.recipes import own
+from modsets.recipes import custom_waveforms
 from modsets.recipes.builtin import RECIPES
 from modsets.recipes.effects import require_effect
 from modsets.recipes.fields import SECTIONS
 from modsets.recipes.recipe import Recipe
 from modsets.recipes.values import CHANNEL_KINDS, NOISE_KINDS, PROFILE_KINDS, listed, lower_case
-from uwasim.ocean.seabed import Seabed
+from uwasim.ocean import Seabed
 
 RecipeSource = Recipe | str | PathLike[str]
 
@@ -152,27 +152,27 @@ def _changed(
     """Apply changes. Own waveforms may stand among the classes; listed apart, they join them."""
 
     def reference(entry: Any) -> str:
-        written = own.reference_to(entry)
-        return own.beside(folder, written) if folder else written
+        written = custom_waveforms.reference_to(entry)
+        return custom_waveforms.beside(folder, written) if folder else written
 
     if not changes.keys() & {"modulations", "own_waveforms"}:
         return values | changes
     references = list(values["own_waveforms"])
     if "own_waveforms" in changes:
         references = [reference(entry) for entry in listed(changes["own_waveforms"])]
-    known = {own.class_name(written): written for written in references}
+    known = {custom_waveforms.class_name(written): written for written in references}
     if len(known) < len(references):
         return values | changes  # The recipe names the clash.
     entries = changes.get("modulations")
     if entries is None:
-        dropped = set(map(own.class_name, values["own_waveforms"])) - known.keys()
+        dropped = set(map(custom_waveforms.class_name, values["own_waveforms"])) - known.keys()
         entries = [name for name in values["modulations"] if name not in dropped]
         entries += [name for name in known if name not in entries]
     names = []
     for entry in listed(entries):
-        if own.is_own(entry) and entry not in known:
+        if custom_waveforms.is_own(entry) and entry not in known:
             written = reference(entry)
-            entry = own.class_name(written)
+            entry = custom_waveforms.class_name(written)
             known[entry] = written
         names.append(entry)
     return values | changes | {"modulations": names, "own_waveforms": list(known.values())}

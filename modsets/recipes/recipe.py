@@ -24,13 +24,17 @@ from modsets.recipes.values import (
     Span,
     lower_case,
 )
-from uwasim.arrays import require_between
-from uwasim.emitter.device import Emitter
-from uwasim.noise.adding import SNR_LIMITS_DB
-from uwasim.noise.synthetic import ALPHA_LIMITS
-from uwasim.ocean import environment, seabed
-from uwasim.ocean.sound_speed import MACKENZIE_LIMITS, SPEED_LIMITS_MPS
-from uwasim.waveforms.modulation import FSK_INDEX_LIMITS, MODULATIONS, ROLL_OFF_LIMITS
+from uwasim.core import require_between
+from uwasim.hardware import Emitter
+from uwasim.noise import ALPHA_LIMITS, SNR_LIMITS_DB
+from uwasim.ocean import (
+    DENSITY_LIMITS_KG_M3,
+    MACKENZIE_LIMITS,
+    MAX_ATTENUATION_DB_PER_WAVELENGTH,
+    RANGE_LIMITS_M,
+    SPEED_LIMITS_MPS,
+)
+from uwasim.waveforms import FSK_INDEX_LIMITS, MODULATIONS, ROLL_OFF_LIMITS
 
 MAX_EXAMPLES = 10**9
 _RAREST_DEVIATIONS = 7
@@ -71,7 +75,7 @@ class Recipe(SignalSettings):
     source_depth_fraction: Span | None = setting(None, "Of the water's depth.", (0.001, 1))
     receiver_depth_m: Span | None = setting((4.0, 6.0), "Give this or the fraction.", (0.001, 8000))
     receiver_depth_fraction: Span | None = setting(None, "Of the water's depth.", (0.001, 1))
-    range_m: Span = setting((40.0, 80.0), "Horizontal.", environment.RANGE_LIMITS_M)
+    range_m: Span = setting((40.0, 80.0), "Horizontal.", RANGE_LIMITS_M)
 
     profile: Profile = setting(
         "constant", '"constant", "thermocline" or the path of a cast.', section="Water"
@@ -90,11 +94,9 @@ class Recipe(SignalSettings):
         SPEED_LIMITS_MPS,
         section="Seabed",
     )
-    seabed_density_kg_m3: Span = setting(
-        (1500.0, 1900.0), "Water is 1000.", seabed.DENSITY_LIMITS_KG_M3
-    )
+    seabed_density_kg_m3: Span = setting((1500.0, 1900.0), "Water is 1000.", DENSITY_LIMITS_KG_M3)
     seabed_attenuation_db_per_wavelength: Span = setting(
-        (0.8, 0.8), "Of compressional waves.", (0, seabed.MAX_ATTENUATION_DB_PER_WAVELENGTH)
+        (0.8, 0.8), "Of compressional waves.", (0, MAX_ATTENUATION_DB_PER_WAVELENGTH)
     )
 
     channel: Channel = setting(

@@ -2,11 +2,11 @@
 
 from pydantic.dataclasses import dataclass
 
+from modsets.recipes.custom_waveforms import References
 from modsets.recipes.fields import CHECKED, setting
-from modsets.recipes.own import References
 from modsets.recipes.surroundings import SurroundingSettings
 from modsets.recipes.values import Grid, Numbers, Span
-from uwasim.waveforms.modulation import DUTY_LIMITS, GAUSSIAN_BT_LIMITS, GUARD_LIMITS
+from uwasim.waveforms import DUTY_LIMITS, GAUSSIAN_BT_LIMITS, GUARD_LIMITS
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, config=CHECKED)

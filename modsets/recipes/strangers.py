@@ -3,10 +3,8 @@
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Floats, Samples
-from uwasim.noise.clutter import log_uniform, wander
-from uwasim.noise.synthetic import white_noise
-from uwasim.streaming.conversion import phasors
+from uwasim.core import Floats, Samples, phasors, white_noise
+from uwasim.noise import log_uniform, wander
 
 
 def tone(

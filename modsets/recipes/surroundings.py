@@ -8,8 +8,7 @@ from pydantic.dataclasses import dataclass
 from modsets.recipes.emitters import EmitterSettings
 from modsets.recipes.fields import CHECKED, setting
 from modsets.recipes.values import Span, lower_case
-
-MAX_HYDROPHONES = 256
+from uwasim.core import MAX_HYDROPHONES
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, config=CHECKED)

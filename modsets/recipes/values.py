@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
-from uwasim.arrays import require_between
-from uwasim.waveforms.modulation import known_name
+from uwasim.core import require_between
+from uwasim.waveforms import known_name
 
 MAX_GRID_POINTS = 10_000
 NOISE_CLASS = "noise"

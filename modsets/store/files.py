@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 import xxhash
 
 from modsets.store.places import is_remote
-from uwasim.formats.outputs import whole_file
+from uwasim.io import whole_file
 
 # What NumPy raises for an .npz file that is missing, cut or altered.
 DAMAGED_NPZ = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError)

@@ -25,9 +25,8 @@ from modsets.store.manifest import (
 from modsets.store.places import is_remote
 from modsets.store.receipts import is_done, receipt_key
 from modsets.store.writing import ExampleSource, ShardWriter, library_versions
-from modsets.workers import default_workers, run_tasks
-from uwasim.arrays import require_between
-from uwasim.formats.outputs import require_not_input
+from uwasim.core import default_workers, require_between, run_tasks
+from uwasim.io import require_not_input
 
 MAX_WORKERS = 256
 

@@ -16,8 +16,8 @@ from modsets.store.layout import shard_key
 from modsets.store.manifest import MANIFEST, ROOT, StoreError, read_manifest, require_intact
 from modsets.store.places import Place, is_remote, locate, read_into, remote_sizes, version_of
 from modsets.store.shards import CRC_BYTES
-from uwasim.arrays import Integers, Samples
-from uwasim.formats.outputs import note_inputs
+from uwasim.core import Integers, Samples
+from uwasim.io import note_inputs
 
 if TYPE_CHECKING:
     import xarray

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from modsets.store.files import SummedFile
 from modsets.store.layout import Layout
-from uwasim.arrays import Samples
+from uwasim.core import Samples
 
 FILL = complex(np.nan, np.nan)  # What a plain reader gets for a lost shard: never a plausible zero.
 CRC_BYTES = 4

@@ -8,14 +8,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol
 
-from modsets.examples.labels import Labels, join_labels
 from modsets.store.files import summed_file
 from modsets.store.layout import Layout
 from modsets.store.places import is_remote
 from modsets.store.receipts import Receipt, write_receipt
 from modsets.store.shards import ShardFile
-from uwasim.arrays import Samples
-from uwasim.formats.outputs import release_pages
+from modsets.synthesis.labels import Labels, join_labels
+from uwasim.core import Samples
+from uwasim.io import release_pages
 
 _BATCH_ROWS = 512
 _RELEASE_LAGS = (0, 2, 16)  # Shards this far back give up their cache.

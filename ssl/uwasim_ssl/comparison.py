@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import modsets
-from modsets.recipes.files import RecipeSource
-from modsets.store.files import write_file
-from modsets.store.manifest import read_json
-from uwasim.arrays import require_between
+from modsets.recipes import RecipeSource
+from modsets.store import read_json, write_file
+from uwasim.core import require_between
 from uwasim_ssl.evaluation import evaluate
 from uwasim_ssl.models import catalogue
 from uwasim_ssl.runs import Run

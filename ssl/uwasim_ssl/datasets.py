@@ -9,12 +9,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, IterableDataset, get_worker_info
 
-from modsets.examples.source import Source
-from modsets.provenance.dealing import SPLITS
-from modsets.recipes.files import RecipeSource, load_recipe
-from modsets.store.places import Place
-from modsets.store.reading import CheckedFiles, Frames, open_dataset
-from uwasim.arrays import Samples, require_between
+from modsets.recipes import RecipeSource, load_recipe
+from modsets.store import SPLITS, CheckedFiles, Frames, Place, open_dataset
+from modsets.synthesis import Source
+from uwasim.core import Samples, require_between
 from uwasim_ssl.training import ranks
 from uwasim_ssl.training.settings import one_of
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from modsets.provenance.dealing import SPLITS
-from modsets.store.places import stem_of
+from modsets.store import SPLITS, stem_of
 from uwasim_ssl.labels import labelled_rows, place_of, task_classes
 from uwasim_ssl.reports import metrics
 from uwasim_ssl.runs import DETECTOR, EMITTER, Run, load_run

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from uwasim.arrays import Singles
+from uwasim.core import Singles
 
 
 class Hardware(NamedTuple):

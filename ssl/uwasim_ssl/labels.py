@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from modsets.recipes.values import NOISE_CLASS
-from uwasim.arrays import Integers
+from modsets.recipes import NOISE_CLASS
+from uwasim.core import Integers
 from uwasim_ssl.runs import DETECTOR, EMITTER
 from uwasim_ssl.training.stores import Store
 

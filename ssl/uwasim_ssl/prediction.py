@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from modsets.recipes.values import NOISE_CLASS
-from modsets.workers import default_workers, run_tasks
-from uwasim.arrays import Integers, Samples, Singles
-from uwasim.formats import array_files
-from uwasim.formats.sample_arrays import open_samples
+from modsets.recipes import NOISE_CLASS
+from uwasim.core import Integers, Samples, Singles, default_workers, run_tasks
+from uwasim.io import ARRAY_SUFFIXES, open_samples
 from uwasim_ssl.frontend.views import one_blas_thread, view_of
 from uwasim_ssl.labels import SIGNAL_CLASS
 from uwasim_ssl.runs import DETECTOR, EMITTER, MODULATION, Run, load_run
@@ -174,7 +172,7 @@ def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
 
 
 def _frames_in(path: Path) -> _Frames:
-    if path.suffix.lower() not in array_files.SUFFIXES:
+    if path.suffix.lower() not in ARRAY_SUFFIXES:
         raise ValueError(
             f"{path} is not a whole .npy file of numbers, nor a .mat or HDF5 file; for a "
             "recording, use scan or import"

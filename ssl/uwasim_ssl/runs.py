@@ -10,12 +10,17 @@ from typing import Any
 import safetensors.torch
 import torch
 
-from modsets.provenance import contents
-from modsets.provenance.contents import Contents
-from modsets.store.files import write_file
-from modsets.store.manifest import GENERATOR, read_json
-from uwasim.arrays import Singles
-from uwasim.formats.outputs import note_inputs
+from modsets.store import (
+    GENERATOR,
+    Contents,
+    contents_from_bytes,
+    contents_to_bytes,
+    joined_contents,
+    read_json,
+    write_file,
+)
+from uwasim.core import Singles
+from uwasim.io import note_inputs
 from uwasim_ssl.hardware import Hardware, choose_hardware
 from uwasim_ssl.models.catalogue import ENCODERS, Classifier, Encoder
 from uwasim_ssl.models.identifier import Identifier
@@ -75,7 +80,7 @@ class Run:
         stored = (self.path / SOURCES).read_bytes()
         if hashlib.sha256(stored).hexdigest() != self.record["sources_sha256"]:
             raise ValueError(f"{self.path} is damaged: {SOURCES} has been altered")
-        return contents.joined(contents.from_bytes(stored, split) for split in splits)
+        return joined_contents(contents_from_bytes(stored, split) for split in splits)
 
     def inherit(self, task: str, asked: dict[str, Any]) -> dict[str, Any]:
         """Return the settings for a run that begins from this one, whose model it must share."""
@@ -183,7 +188,7 @@ def write_weights(folder: Path, model: Classifier) -> str:
 
 def write_sources(folder: Path, seen: dict[str, Contents]) -> str:
     """Write what each split's frames were made from, and return its checksum."""
-    write_file(folder / SOURCES, stored := contents.to_bytes(seen))
+    write_file(folder / SOURCES, stored := contents_to_bytes(seen))
     return hashlib.sha256(stored).hexdigest()
 
 

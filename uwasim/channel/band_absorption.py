@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uwasim.arrays import Floats, Gains, Integers, Samples
 from uwasim.channel.interpolation import EXACT_BAND
-from uwasim.channel.paths import Paths
-from uwasim.ocean.absorption import nepers_per_m
+from uwasim.core.arrays import Floats, Gains, Integers, Samples
+from uwasim.core.attenuation import nepers_per_m
+from uwasim.core.paths import Paths
 
 _TOLERANCE = 2e-4  # Of the response where it is weakest.
 _FLOAT32_FLOOR = 1e-7

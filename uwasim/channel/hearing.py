@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from uwasim.arrays import Integers, Samples
-from uwasim.channel.changes import Changes
-from uwasim.channel.channels import Channels, knot_times, sent_time_s
-from uwasim.channel.paths import Paths
-from uwasim.channel.varying import Channel
-from uwasim.compute.lanes import WIDTH
-from uwasim.rays.threads import share
-from uwasim.streaming.spooling import MAX_THREADS, SHARED_CHANNELS
-from uwasim.streaming.stream import Stream
+from uwasim.channel.multipath import Channels, knot_times, sent_time_s
+from uwasim.channel.perturbations import Changes
+from uwasim.channel.time_varying import Channel
+from uwasim.core.arrays import Integers, Samples
+from uwasim.core.lanes import WIDTH
+from uwasim.core.paths import Paths
+from uwasim.core.spool import MAX_THREADS, SHARED_CHANNELS
+from uwasim.core.stream import Stream
+from uwasim.core.threads import share
 
 _STRETCH_SAMPLES, _STEADY_SAMPLES = 1 << 18, 1 << 15
 _STRETCH_KNOTS = 1 << 16  # Of all paths together.

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from uwasim.arrays import Samples, Singles
-from uwasim.compute.jit import inline
-from uwasim.compute.lanes import WIDTH, Lanes, load, splat, store
+from uwasim.core.arrays import Samples, Singles
+from uwasim.core.jit import inline
+from uwasim.core.lanes import WIDTH, Lanes, load, splat, store
 
 POWERS = 7
 HALF_TAPS = 16

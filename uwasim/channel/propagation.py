@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import require_between
-from uwasim.baseband import Signal, occupied_band_hz, require_band_fits
-from uwasim.channel.channels import Channels, heard_time_s, require_usable
 from uwasim.channel.interpolation import EXACT_BAND
-from uwasim.channel.paths import Paths
-from uwasim.streaming.stream import Stream
+from uwasim.channel.multipath import Channels, heard_time_s, require_usable
+from uwasim.core.checks import require_between
+from uwasim.core.paths import Paths
+from uwasim.core.signal import Signal, occupied_band_hz, require_band_fits
+from uwasim.core.stream import Stream
 
 if TYPE_CHECKING:
-    from uwasim.channel.response import ImpulseResponse
-    from uwasim.channel.varying import Channel
+    from uwasim.channel.time_varying import Channel
+    from uwasim.core.impulse_response import ImpulseResponse
 
 MAX_OUTPUT_SAMPLES = 2**30
 _MOST_OUTSIDE = 5e-3  # Of the power, as `occupied_band_hz` leaves out on each side.
@@ -89,9 +89,9 @@ def _propagate_changing(
 ) -> Signal:
     # Steady paths should not wait for these to load.
     from uwasim.channel.hearing import hear
-    from uwasim.channel.response import ImpulseResponse
-    from uwasim.channel.sending import send
-    from uwasim.streaming.survey import survey
+    from uwasim.channel.passband import send
+    from uwasim.core.impulse_response import ImpulseResponse
+    from uwasim.core.psd import power_spectrum
 
     rate_hz = signal.sample_rate_hz
     if isinstance(channel, ImpulseResponse):
@@ -100,7 +100,7 @@ def _propagate_changing(
             raise ValueError(
                 "a replay is returned whole; the signal's own start_s says where it begins"
             )
-        heard, delay_s = send(sent, survey(sent), channel, start_s=max(signal.start_s, 0))
+        heard, delay_s = send(sent, power_spectrum(sent), channel, start_s=max(signal.start_s, 0))
         rows, start_s = heard.read(), signal.start_s + delay_s
     else:
         span_s = channel.heard_between_s(signal.start_s, _end_s(signal))

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Floats, Samples, require_positive
-from uwasim.channel.response import ImpulseResponse, fading_time_s
-from uwasim.channel.varying import Arrivals, Channel
-from uwasim.ocean.absorption import nepers_per_m
+from uwasim.channel.time_varying import Arrivals, Channel
+from uwasim.core.arrays import Floats, Samples
+from uwasim.core.attenuation import nepers_per_m
+from uwasim.core.checks import require_positive
+from uwasim.core.impulse_response import ImpulseResponse, fading_time_s
 
 MAX_VALUES = 1 << 27  # A gigabyte of taps.
 _HALF_PULSE, _PHASES, _GRID = 16, 64, 64

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from uwasim.arrays import Floats, Integers, Samples, Singles
-from uwasim.channel import changes
-from uwasim.channel.changes import GROUP, MIDDLE, TILE_BLOCKS, Knots, gain_in, lead_at, spread
+from uwasim.channel import perturbations
 from uwasim.channel.interpolation import HALF_TAPS, POWERS, evaluate, fill_polynomials
-from uwasim.compute.jit import inline, kernel
-from uwasim.compute.lanes import WIDTH, Lanes, aligned_rows, load, ramp, splat, store, store_complex
-from uwasim.compute.phasor import phasor
+from uwasim.channel.perturbations import GROUP, MIDDLE, TILE_BLOCKS, Knots, gain_in, lead_at, spread
+from uwasim.core.arrays import Floats, Integers, Samples, Singles
+from uwasim.core.jit import inline, kernel
+from uwasim.core.lane_trigonometry import phasor
+from uwasim.core.lanes import WIDTH, Lanes, aligned_rows, load, ramp, splat, store, store_complex
 
 # Columns of a table of paths. Output sample n reads the input at n + lead, where
 # lead = LEAD + SLOPE n + CURVE n**2, and is turned by PHASE + lead * carrier / sample rate cycles.
@@ -143,12 +143,12 @@ def _add_tile(
         real2, imag2 = load(sums, n + 4 * stride), load(sums, n + 5 * stride)
         real3, imag3 = load(sums, n + 6 * stride), load(sums, n + 7 * stride)
         for path in range(count):
-            rate = motion[path, _RATE + block] + runs[path, changes.RATE_RUN + block]
-            bend = runs[path, changes.BEND_RUN + block]
+            rate = motion[path, _RATE + block] + runs[path, perturbations.RATE_RUN + block]
+            bend = runs[path, perturbations.BEND_RUN + block]
             real, imag = _heard(path, block, rate, bend, carrier_cycles, scratch)
             cos, sin = gain_in(runs, path, block)
             real, imag = real * cos - imag * sin, real * sin + imag * cos
-            x = runs[path, changes.LENGTH_RUN + block]
+            x = runs[path, perturbations.LENGTH_RUN + block]
             real0, imag0 = real0 + real, imag0 + imag
             real1, imag1 = real1 + real * x, imag1 + imag * x
             real2, imag2 = real2 + real * (x * x), imag2 + imag * (x * x)

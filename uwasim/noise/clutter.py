@@ -7,9 +7,9 @@ physical level. Frequencies are in cycles a sample, and times in samples.
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Floats, Samples, Singles
-from uwasim.noise.synthetic import white_noise
-from uwasim.streaming.conversion import phasors
+from uwasim.core.arrays import Floats, Samples, Singles
+from uwasim.core.gaussian import white_noise
+from uwasim.core.phase import phasors
 
 _BINS = 128
 

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Samples, Singles, require_positive
-from uwasim.formats import audio
-from uwasim.streaming.stream import Stream
+from uwasim.core.arrays import Samples, Singles
+from uwasim.core.checks import require_positive
+from uwasim.core.stream import Stream
+from uwasim.io import audio
 
 MAX_KEPT_SAMPLES = 1 << 25  # 256 MB at baseband.
 MIN_CLIP_SAMPLES = 256

@@ -6,9 +6,10 @@ import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats, Integers, Samples, Singles, finite_array, require_positive
-from uwasim.baseband import require_band_fits
-from uwasim.compute.jit import kernel, summing
+from uwasim.core.arrays import Floats, Integers, Samples, Singles, finite_array
+from uwasim.core.checks import require_positive
+from uwasim.core.jit import kernel, summing
+from uwasim.core.signal import require_band_fits
 
 
 def in_band_snr_db(

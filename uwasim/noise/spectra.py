@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from uwasim.arrays import Floats
+from uwasim.core.arrays import Floats
 
 
 def turbulence(frequency_hz: Floats) -> Floats:

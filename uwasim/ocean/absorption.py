@@ -1,21 +1,17 @@
 """Absorption of sound in seawater."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats, require_between, require_positive
+from uwasim.core.arrays import Floats
+from uwasim.core.checks import require_between, require_positive
 from uwasim.ocean.curves import curve
 from uwasim.ocean.sound_speed import MAX_PROFILE_POINTS
 
-Absorption = Callable[[Floats], Floats]
-"""A model: frequencies in Hz to losses in dB/km."""
-
 FREQUENCY_LIMITS_HZ = (1e-3, 1e12)
-NEPERS_PER_DB = math.log(10) / 20
 
 
 def thorp_db_per_km(frequency_hz: ArrayLike) -> Floats:
@@ -111,14 +107,3 @@ class LossProfile:
         """Return the loss in dB/km at some depths."""
         scale: float = (frequency_hz / self.frequency_hz) ** self.exponent
         return np.asarray(scale * np.interp(depth_m, self.depth_m, self.db_per_km))
-
-
-def nepers_per_m(absorption: Absorption | None, frequency_hz: ArrayLike) -> Floats:
-    """Return a model's loss of amplitude. `None` is water that absorbs nothing."""
-    frequencies = np.abs(np.asarray(frequency_hz, dtype=np.float64))
-    if absorption is None:
-        return np.zeros_like(frequencies)
-    loss_db_per_km = absorption(frequencies) + np.zeros_like(frequencies)
-    if not (np.isfinite(loss_db_per_km) & (loss_db_per_km >= 0)).all():
-        raise ValueError("the absorption model must return finite losses of zero or more dB/km")
-    return loss_db_per_km * (NEPERS_PER_DB / 1000)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats, finite_vector, require_between
+from uwasim.core.arrays import Floats, finite_vector
+from uwasim.core.checks import require_between
+from uwasim.core.constants import GRAVITY_MPS2, PIERSON_MOSKOWITZ_ALPHA, PIERSON_MOSKOWITZ_BETA
 from uwasim.ocean.curves import curve
 from uwasim.ocean.seabed import Seabed
 
 MAX_RELIEF_POINTS = 100_000
-_GRAVITY_MPS2 = 9.81
 
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
@@ -74,7 +75,11 @@ class RoughSurface:
     def from_wind(*, wind_speed_mps: float) -> "RoughSurface":
         """Return a fully developed sea (Pierson and Moskowitz, 1964), for wind at 19.5 m."""
         require_between(0, 60, wind_speed_mps=wind_speed_mps)
-        height_m = math.sqrt(8.1e-3 / (4 * 0.74)) * wind_speed_mps**2 / _GRAVITY_MPS2
+        height_m = (
+            math.sqrt(PIERSON_MOSKOWITZ_ALPHA / (4 * PIERSON_MOSKOWITZ_BETA))
+            * wind_speed_mps**2
+            / GRAVITY_MPS2
+        )
         return RoughSurface(rms_height_m=height_m)
 
 

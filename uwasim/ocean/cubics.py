@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uwasim.arrays import Floats
+from uwasim.core.arrays import Floats
 
 INTERPOLATIONS = ("linear", "spline", "pchip", "n2")
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats, finite_vector, require_between
+from uwasim.core.arrays import Floats, finite_vector
+from uwasim.core.checks import require_between
 
 
 def curve(what: str, max_points: int, **columns: ArrayLike) -> tuple[Floats, Floats]:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats, finite_vector, require_between
-from uwasim.ocean.absorption import Absorption, LossProfile, thorp_db_per_km
+from uwasim.core.arrays import Floats, finite_vector
+from uwasim.core.attenuation import Absorption
+from uwasim.core.checks import require_between
+from uwasim.ocean.absorption import LossProfile, thorp_db_per_km
 from uwasim.ocean.boundaries import VACUUM, Material, Relief, Tank
 from uwasim.ocean.seabed import DENSITY_LIMITS_KG_M3, SEDIMENTS
 from uwasim.ocean.sound_speed import (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from uwasim.arrays import require_between
+from uwasim.core.checks import require_between
 from uwasim.ocean.sound_speed import SPEED_LIMITS_MPS
 
 DENSITY_LIMITS_KG_M3 = (100, 1e12)

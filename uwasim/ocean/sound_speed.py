@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats, finite_array, finite_vector, require_between
+from uwasim.core.arrays import Floats, finite_array, finite_vector
+from uwasim.core.checks import require_between
 from uwasim.ocean.cubics import INTERPOLATIONS, layer_cubics
 from uwasim.ocean.curves import curve
 

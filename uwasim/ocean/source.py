@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats, require_between, require_positive
+from uwasim.core.arrays import Floats
+from uwasim.core.checks import require_between, require_positive
 from uwasim.ocean.curves import curve
 
 MAX_PATTERN_POINTS = 20_000

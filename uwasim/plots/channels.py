@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from uwasim.arrays import Floats
-from uwasim.channel.response import ImpulseResponse
+from uwasim.core.arrays import Floats
+from uwasim.core.impulse_response import ImpulseResponse
 
 _MAX_CELLS = 500  # Along each axis of an image.
 

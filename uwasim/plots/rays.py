@@ -6,12 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from uwasim.channel.paths import Paths
+from uwasim.core.paths import Paths
+from uwasim.ocean.scene import Scene
 from uwasim.plots.sections import draw_profile, draw_receivers, draw_water, new_figure, range_unit
 from uwasim.plots.signals import draw_impulse_response
-from uwasim.scenes.fans import Rays, trace_eigenrays
-from uwasim.scenes.fields import Field
-from uwasim.scenes.scene import Scene
+from uwasim.propagation.field import Field
+from uwasim.propagation.rays.fans import Rays, trace_eigenrays
 
 _KINDS = ["no bounce", "surface", "seabed", "surface and seabed"]  # As in an impulse response.
 _MAX_EIGENRAYS = 60

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from uwasim.ocean.scene import Scene
 from uwasim.ocean.sound_speed import SoundSpeedSection
-from uwasim.scenes.scene import Scene
 
 SEABED_COLOUR, AIR_COLOUR = "#cdb891", "#e6f0f7"
 _MAX_MARKED_RECEIVERS = 200

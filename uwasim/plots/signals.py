@@ -5,8 +5,8 @@ from matplotlib import mlab
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from uwasim.baseband import Signal
-from uwasim.channel.paths import Paths
+from uwasim.core.paths import Paths
+from uwasim.core.signal import Signal
 
 _MAX_COLUMNS = 256
 

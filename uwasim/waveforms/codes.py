@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from uwasim.arrays import Integers, Samples
+from uwasim.core.arrays import Integers, Samples
 from uwasim.waveforms.keying import Symbols
 
 # For each length 2^m - 1, the middle powers of a primitive polynomial x^m + ... + 1.

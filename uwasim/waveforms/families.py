@@ -10,8 +10,8 @@ import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike, NDArray
 
-from uwasim.arrays import Floats, Integers, Samples, run_starts
-from uwasim.waveforms import codes, keying, sweeping
+from uwasim.core.arrays import Floats, Integers, Samples, run_starts
+from uwasim.waveforms import codes, keying, sweeps
 from uwasim.waveforms.keying import OFFSET_CYCLES, ORDER, SHAPE, SPAN, START, STEP
 
 Columns = Mapping[str, NDArray[Any]]
@@ -306,11 +306,11 @@ class Pings(Fsk):
 
     def send(self, rows: Rows) -> None:
         pulses = np.empty((len(rows.table), 4))
-        pulses[:, sweeping.DUTY] = rows.columns["duty_cycle"]
-        pulses[:, sweeping.TAPER] = rows.columns["taper"]
-        pulses[:, sweeping.SWEEP], pulses[:, sweeping.MIDDLE] = self.sweeps(rows)
+        pulses[:, sweeps.DUTY] = rows.columns["duty_cycle"]
+        pulses[:, sweeps.TAPER] = rows.columns["taper"]
+        pulses[:, sweeps.SWEEP], pulses[:, sweeps.MIDDLE] = self.sweeps(rows)
         scratch = np.empty((2, int(np.diff(rows.runs).max())), np.float32)
-        sweeping.sweep(rows.table, pulses, rows.symbols, rows.runs, scratch, rows.out)
+        sweeps.sweep(rows.table, pulses, rows.symbols, rows.runs, scratch, rows.out)
 
 
 class Chirps(Pings):

@@ -9,20 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from uwasim.arrays import Floats, Integers, Samples, Singles
-from uwasim.compute.jit import inline, kernel
-from uwasim.compute.lanes import (
-    WIDTH,
-    Lanes,
-    greatest,
-    least,
-    load,
-    ramp,
-    splat,
-    store,
-    store_complex,
-)
-from uwasim.compute.phasor import phasor
+from uwasim.core.arrays import Floats, Integers, Samples, Singles
+from uwasim.core.jit import inline, kernel
+from uwasim.core.lane_trigonometry import phasor
+from uwasim.core.lanes import WIDTH, Lanes, greatest, least, load, ramp, splat, store, store_complex
 
 Symbols = NDArray[np.uint8]
 

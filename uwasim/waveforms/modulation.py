@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.arrays import Floats, Integers, Samples, require_between, require_positive, run_starts
-from uwasim.baseband import Signal, require_band_fits
-from uwasim.compute.lanes import WIDTH
+from uwasim.core.arrays import Floats, Integers, Samples, run_starts
+from uwasim.core.checks import require_between, require_positive
+from uwasim.core.lanes import WIDTH
+from uwasim.core.signal import Signal, require_band_fits
 from uwasim.waveforms import codes, families, keying
 from uwasim.waveforms.families import Columns, Family, Rows
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Floats, Integers, Samples, Singles
+from uwasim.core import Floats, Integers, Samples, Singles
 from uwasim_ssl.frontend.spectra import pool_mean, power, roll_rows, smooth, stretch
 
 _BINS = 64

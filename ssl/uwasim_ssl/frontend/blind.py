@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Samples, Singles
+from uwasim.core import Samples, Singles
 from uwasim_ssl.frontend.band import Band, find_band
 from uwasim_ssl.frontend.carrier import best_track, likelihood_of_line, power_spectra
 from uwasim_ssl.frontend.cycles import PROFILE_BINS, Cycles, find_cycles

@@ -3,8 +3,7 @@
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Integers, Samples, Singles
-from uwasim.compute.jit import kernel
+from uwasim.core import Integers, Samples, Singles, kernel
 from uwasim_ssl.frontend.spectra import evidence, power
 
 _MAX_DRIFT = 0.02  # Of the symbol rate, over a frame.

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from uwasim.arrays import Floats, Samples, Singles
+from uwasim.core import Floats, Samples, Singles
 from uwasim_ssl.frontend.band import Band
 from uwasim_ssl.frontend.spectra import evidence, pool_max, pool_mean, power, smooth, stretch
 

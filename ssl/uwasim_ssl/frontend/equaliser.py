@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Floats, Integers, Samples, Singles
-from uwasim.compute.lanes import WIDTH, aligned_rows
+from uwasim.core import WIDTH, Floats, Integers, Samples, Singles, aligned_rows
 from uwasim_ssl.frontend import symbol_kernels as kernels
 from uwasim_ssl.frontend.band import Band
 from uwasim_ssl.frontend.spectra import power

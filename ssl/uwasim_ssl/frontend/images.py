@@ -4,7 +4,7 @@ import numpy as np
 import scipy.fft
 from scipy.ndimage import gaussian_filter
 
-from uwasim.arrays import Samples, Singles
+from uwasim.core import Samples, Singles
 from uwasim_ssl.frontend.band import Band, find_band
 from uwasim_ssl.frontend.carrier import power_spectra
 from uwasim_ssl.frontend.cycles import find_cycles

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uwasim.arrays import Samples, Singles
+from uwasim.core import Samples, Singles
 from uwasim_ssl.frontend.band import find_band
 from uwasim_ssl.frontend.blind import peak_row, short_spectra
 from uwasim_ssl.frontend.cycles import PROFILE_BINS, find_cycles

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from uwasim.arrays import Integers, Samples, Singles
-from uwasim.compute.jit import kernel
+from uwasim.core import Integers, Samples, Singles, kernel
 
 
 @kernel

@@ -8,8 +8,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import median_filter, uniform_filter1d
 
-from uwasim.arrays import Floats, Samples, Singles
-from uwasim.streaming.stream import Block
+from uwasim.core import Block, Floats, Samples, Singles
 from uwasim_ssl.frontend.spectra import power, smooth, stretch
 
 TILE_BINS = 128

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from uwasim.arrays import Floats, Integers, Samples, Singles
+from uwasim.core import Floats, Integers, Samples, Singles
 from uwasim_ssl.frontend.spectra import evidence, pool_max, pool_mean, power, smooth, stretch
 
 BINS = 128

@@ -9,9 +9,19 @@ import math
 
 import numpy as np
 
-from uwasim.arrays import Floats, Integers, Samples, Singles
-from uwasim.compute.jit import inline, kernel, summing
-from uwasim.compute.lanes import WIDTH, load, splat, store
+from uwasim.core import (
+    WIDTH,
+    Floats,
+    Integers,
+    Samples,
+    Singles,
+    inline,
+    kernel,
+    load,
+    splat,
+    store,
+    summing,
+)
 
 HALF_SPAN = 12
 MARGIN = WIDTH

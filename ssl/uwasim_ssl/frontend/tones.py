@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from uwasim.arrays import Integers, Singles
-from uwasim.compute.jit import kernel
+from uwasim.core import Integers, Singles, kernel
 from uwasim_ssl.frontend.band import Band
 from uwasim_ssl.frontend.spectra import (
     background,

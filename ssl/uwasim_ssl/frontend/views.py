@@ -7,8 +7,8 @@ from typing import cast
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from uwasim.arrays import Integers, Samples, Singles
-from uwasim.noise.snr import mean_power
+from uwasim.core import Integers, Samples, Singles
+from uwasim.noise import mean_power
 from uwasim_ssl.frontend import blind, images, lasting, stretches, survey
 from uwasim_ssl.frontend.emitters import fingerprint, statistics
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uwasim.arrays import Integers, Singles
+from uwasim.core import Integers, Singles
 from uwasim_ssl.models.catalogue import CLASSICAL, Classifier, Encoder
 
 KNOWN_SHARE = 0.99  # Of the known emitters' captures, whose novelty is under one.

@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 
-from uwasim.arrays import Floats, Integers, Singles
+from uwasim.core import Floats, Integers, Singles
 
 _MAX_CURVE_POINTS = 400
 _SNR_BINS = 12

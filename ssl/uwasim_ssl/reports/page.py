@@ -9,8 +9,8 @@ from pathlib import Path
 import jinja2
 from matplotlib.figure import Figure
 
-from modsets.store.manifest import read_json
-from uwasim.formats.outputs import new_files
+from modsets.store import read_json
+from uwasim.io import new_files
 from uwasim_ssl.reports.figures import Report, figures_of, snr_text
 
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uwasim.arrays import Floats, Integers, Singles
-from uwasim.compute.jit import kernel, summing
+from uwasim.core import Floats, Integers, Singles, kernel, summing
 from uwasim_ssl.frontend.spectra import pool_mean, smooth
 from uwasim_ssl.frontend.stretches import Box
 

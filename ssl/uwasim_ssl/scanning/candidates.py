@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import grey_closing, grey_opening, median_filter, uniform_filter1d
 
-from uwasim.arrays import Floats, Singles
+from uwasim.core import Floats, Singles
 from uwasim_ssl.frontend.stretches import Box, Stretch
 from uwasim_ssl.runs import Run
 from uwasim_ssl.scanning import bursts

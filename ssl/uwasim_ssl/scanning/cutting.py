@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Samples
+from uwasim.core import Samples
 from uwasim_ssl.frontend.spectra import power, smooth
 from uwasim_ssl.frontend.stretches import Stretch
 from uwasim_ssl.scanning.candidates import Candidate, occupied

@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from modsets.importing.recordings import find_files, is_self_describing
-from modsets.workers import run_tasks
+from modsets.importing import find_files, is_self_describing
+from uwasim.core import run_tasks
 from uwasim_ssl.frontend.views import one_blas_thread
 from uwasim_ssl.runs import Run
 from uwasim_ssl.scanning.naming import Namer

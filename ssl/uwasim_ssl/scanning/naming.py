@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from uwasim.arrays import Floats, Samples, Singles
+from uwasim.core import Floats, Samples, Singles
 from uwasim_ssl.frontend.stretches import Stretch
 from uwasim_ssl.frontend.views import view_of
 from uwasim_ssl.labels import SIGNAL_CLASS

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import find_objects, label
 from scipy.special import logit
 
-from uwasim.arrays import Singles
+from uwasim.core import Singles
 from uwasim_ssl.frontend.stretches import Box, Stretch
 from uwasim_ssl.models.outlining import MULTIPLE, NOISE_LEVEL, PATCH
 from uwasim_ssl.runs import Run

@@ -9,12 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from modsets.annotations import audacity, raven, sigmf
-from modsets.annotations.annotation import Annotation
-from uwasim.formats import sigmf_files
-from uwasim.formats.outputs import amending, guarding_inputs, new_files
-from uwasim.formats.recordings import open_recording, write_recording
-from uwasim.streaming.stream import Stream
+from modsets.importing import SIGMF_EXTENSION, Annotation, as_sigmf, write_labels, write_selections
+from uwasim.core import Stream
+from uwasim.io import (
+    SIGMF_ARCHIVE,
+    SIGMF_DATA,
+    SIGMF_META,
+    amending,
+    guarding_inputs,
+    is_sigmf,
+    new_files,
+    open_recording,
+    read_sigmf_metadata,
+    write_recording,
+)
 from uwasim_ssl.frontend.spectra import pool_mean
 from uwasim_ssl.frontend.stretches import spectrogram, window_samples
 from uwasim_ssl.scanning.scanner import Detection
@@ -54,7 +62,7 @@ def write_audacity_labels(
     """
     annotations = [_annotation(one, has_channel=with_channels) for one in detections]
     with new_files(Path(path), overwrite=overwrite) as (draft,):
-        audacity.write_labels(draft, annotations)
+        write_labels(draft, annotations)
 
 
 @guarding_inputs()
@@ -72,16 +80,16 @@ def write_raven_selections(
     starts_s = accumulate((open_recording(file).duration_s for file in files), initial=0.0)
     annotations = [_annotation(one, str(file)) for file in detections for one in detections[file]]
     with new_files(Path(path), overwrite=overwrite) as (draft,):
-        raven.write_selections(draft, annotations, dict(zip(files, starts_s, strict=False)))
+        write_selections(draft, annotations, dict(zip(files, starts_s, strict=False)))
 
 
 def annotates_in_place(path: Path, recording: Path) -> bool:
     """Tell whether metadata at a path can describe the samples of a recording where they lie."""
-    if path.suffix.lower() not in (sigmf_files.META, sigmf_files.ARCHIVE):
-        raise ValueError(f"{path} must end in {sigmf_files.META} or {sigmf_files.ARCHIVE}")
+    if path.suffix.lower() not in (SIGMF_META, SIGMF_ARCHIVE):
+        raise ValueError(f"{path} must end in {SIGMF_META} or {SIGMF_ARCHIVE}")
     return (
-        path.suffix.lower() == sigmf_files.META
-        and recording.suffix.lower() in (sigmf_files.META, sigmf_files.DATA)
+        path.suffix.lower() == SIGMF_META
+        and recording.suffix.lower() in (SIGMF_META, SIGMF_DATA)
         and path.resolve().parent == recording.resolve().parent
     )
 
@@ -101,16 +109,16 @@ def write_sigmf_annotations(
     """
     out, source = Path(path), Path(recording)
     stream = open_recording(source)
-    meta = sigmf_files.read_metadata(source) if sigmf_files.is_sigmf(source) else {}
+    meta = read_sigmf_metadata(source) if is_sigmf(source) else {}
     in_place = annotates_in_place(out, source)
     offset = int(meta.get("global", {}).get("core:offset", 0))
     ours = [
-        sigmf.as_sigmf(_annotation(one), sample_rate_hz=stream.sample_rate_hz, offset=offset)
+        as_sigmf(_annotation(one), sample_rate_hz=stream.sample_rate_hz, offset=offset)
         | {"core:generator": _GENERATOR, "core:comment": "Model-labelled"}
         for one in detections
     ]
     extensions = meta.setdefault("global", {}).setdefault("core:extensions", [])
-    extensions += [sigmf.EXTENSION] * (sigmf.EXTENSION not in extensions)
+    extensions += [SIGMF_EXTENSION] * (SIGMF_EXTENSION not in extensions)
     theirs = [one for one in meta.get("annotations", []) if one.get("core:generator") != _GENERATOR]
     meta["annotations"] = sorted(theirs + ours, key=lambda one: one.get("core:sample_start", 0))
     if not in_place:
@@ -121,7 +129,7 @@ def write_sigmf_annotations(
         write_recording(out, stream, overwrite=overwrite, metadata=meta)
         return
     if out.stem != source.stem:
-        meta["global"].setdefault("core:dataset", source.with_suffix(sigmf_files.DATA).name)
+        meta["global"].setdefault("core:dataset", source.with_suffix(SIGMF_DATA).name)
     with amending(), new_files(out, overwrite=overwrite) as (draft,):
         draft.write_text(json.dumps(meta, indent=2), encoding="utf-8")
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 import modsets
-from modsets.recipes.files import RecipeSource
+from modsets.recipes import RecipeSource
 from uwasim_ssl import runs
 from uwasim_ssl.labels import DETECTOR_CLASSES
 from uwasim_ssl.models.catalogue import Classifier

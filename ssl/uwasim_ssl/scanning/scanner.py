@@ -9,9 +9,8 @@ from os import PathLike
 
 import numpy as np
 
-from modsets.workers import default_workers, run_tasks
-from uwasim.formats.recordings import open_recording
-from uwasim.streaming.stream import Block, Stream
+from uwasim.core import Block, Stream, default_workers, run_tasks
+from uwasim.io import open_recording
 from uwasim_ssl.frontend.stretches import Stretch, window_samples
 from uwasim_ssl.frontend.views import one_blas_thread
 from uwasim_ssl.prediction import UNKNOWN

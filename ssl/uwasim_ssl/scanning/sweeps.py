@@ -5,8 +5,7 @@ import math
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Samples
-from uwasim.streaming.conversion import phasors
+from uwasim.core import Samples, phasors
 from uwasim_ssl.frontend.spectra import power, smooth
 from uwasim_ssl.frontend.stretches import Box, Stretch
 

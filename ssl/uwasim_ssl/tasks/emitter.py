@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from uwasim.arrays import Integers, require_between, require_positive
-from uwasim.formats.outputs import guarding_inputs
+from uwasim.core import Integers, require_between, require_positive
+from uwasim.io import guarding_inputs
 from uwasim_ssl import runs
 from uwasim_ssl.frontend.emitters import fingerprint
 from uwasim_ssl.frontend.views import view_of

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from modsets.recipes.values import NOISE_CLASS
-from uwasim.arrays import Floats
+from modsets.recipes import NOISE_CLASS
+from uwasim.core import Floats
 from uwasim_ssl import runs
 from uwasim_ssl.frontend.stretches import TILE_BINS
 from uwasim_ssl.labels import DETECTOR_CLASSES

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uwasim.arrays import Integers
+from uwasim.core import Integers
 from uwasim_ssl.frontend.views import RAW
 from uwasim_ssl.models.augmentations import AUGMENTATIONS
 from uwasim_ssl.models.catalogue import BYOL, CLASSICAL, IDENTIFIERS, MOCO, PLAIN, UNTRAINED

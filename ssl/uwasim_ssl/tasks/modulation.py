@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from uwasim.arrays import Integers
-from uwasim.formats.outputs import guarding_inputs
+from uwasim.core import Integers
+from uwasim.io import guarding_inputs
 from uwasim_ssl import runs
 from uwasim_ssl.labels import (
     SIGNAL_CLASS,

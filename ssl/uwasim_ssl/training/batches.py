@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from uwasim.arrays import Integers, Singles
+from uwasim.core import Integers, Singles
 
 Batch = tuple[Singles, Integers]
 

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from modsets.store.files import summed_file
+from modsets.store import summed_file
 
 Tensors = dict[str, Tensor]
 

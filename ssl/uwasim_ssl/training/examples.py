@@ -12,11 +12,18 @@ from pathlib import Path
 
 import numpy as np
 
-from modsets.store.files import DAMAGED_NPZ
-from modsets.workers import default_workers, run_tasks
-from uwasim.arrays import Integers, Singles, require_between
-from uwasim.compute.caches import prune, source_digest, writable_cache
-from uwasim.formats.outputs import whole_file
+from modsets.store import DAMAGED_NPZ
+from uwasim.core import (
+    Integers,
+    Singles,
+    default_workers,
+    prune,
+    require_between,
+    run_tasks,
+    source_digest,
+    writable_cache,
+)
+from uwasim.io import whole_file
 from uwasim_ssl.frontend import views
 from uwasim_ssl.training import ranks
 from uwasim_ssl.training.stores import Store

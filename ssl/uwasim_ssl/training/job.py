@@ -15,10 +15,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from modsets.provenance.contents import Contents, joined
-from modsets.store.folder import is_vacant, locked
-from uwasim.arrays import Integers, Singles
-from uwasim.formats.outputs import PARTIAL, require_not_input
+from modsets.store import Contents, is_vacant, joined_contents, locked
+from uwasim.core import Integers, Singles
+from uwasim.io import PARTIAL, require_not_input
 from uwasim_ssl import runs
 from uwasim_ssl.frontend.views import require_long_enough
 from uwasim_ssl.hardware import Hardware, choose_hardware
@@ -105,7 +104,7 @@ class Job:
         if ranks.index() == 0:
             earlier = self.source.seen if self.source else lambda split: Contents()
             seen = {
-                split: joined([earlier(split), self.store.contents(rows)])
+                split: joined_contents([earlier(split), self.store.contents(rows)])
                 for split, rows in self._rows_read.items()
             }
             results = {

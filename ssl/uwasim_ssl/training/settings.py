@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from uwasim.arrays import require_between, require_positive
+from uwasim.core import require_between, require_positive
 from uwasim_ssl.models.catalogue import METHODS, MOCO, SUPCON, Encoder
 
 _TEMPERATURE = 0.07

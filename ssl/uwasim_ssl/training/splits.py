@@ -5,9 +5,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from modsets.provenance.contents import Contents, joined
-from modsets.provenance.dealing import deal
-from uwasim.arrays import Integers
+from modsets.store import Contents, deal, joined_contents
+from uwasim.core import Integers
 from uwasim_ssl.runs import Run
 from uwasim_ssl.training.stores import Store
 
@@ -23,7 +22,7 @@ def settle_splits(store: Store, labels: Integers, source: Run | None) -> None:
     validation = np.flatnonzero((split == "validation") & is_labelled)
     # The splits of one simulated store are apart as they are made.
     if validation.size and (store.has("group") or store.paths[1:]):
-        seen = joined([seen, store.contents(np.flatnonzero(split == "train"))])
+        seen = joined_contents([seen, store.contents(np.flatnonzero(split == "train"))])
     if (shared := validation[store.sharing(validation, seen)]).size:
         split[shared] = ""
         logger.warning(

@@ -9,13 +9,20 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from modsets.examples.streams import layout_of
-from modsets.provenance.contents import Contents, Provenance, joined
-from modsets.recipes.emitters import UNLABELLED
-from modsets.store.manifest import MANIFEST
-from modsets.store.places import Place, locate
-from modsets.store.reading import CheckedFiles, Frames, open_dataset
-from uwasim.arrays import Integers, Samples, run_starts
+from modsets.recipes import UNLABELLED
+from modsets.store import (
+    MANIFEST,
+    CheckedFiles,
+    Contents,
+    Frames,
+    Place,
+    Provenance,
+    joined_contents,
+    locate,
+    open_dataset,
+)
+from modsets.synthesis import layout_of
+from uwasim.core import Integers, Samples, run_starts
 
 Places = Place | Sequence[Place]
 Part = TypeVar("Part")
@@ -96,7 +103,7 @@ class Store:
 
     def contents(self, rows: Integers) -> Contents:
         """Return what some increasing rows were made from."""
-        return joined(one.contents(run) for one, run in self._runs(self._provenance, rows))
+        return joined_contents(one.contents(run) for one, run in self._runs(self._provenance, rows))
 
     def sharing(self, rows: Integers, seen: Contents) -> NDArray[np.bool_]:
         """Tell which of some increasing rows share a source with what has been seen."""

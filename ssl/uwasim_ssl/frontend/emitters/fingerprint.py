@@ -7,7 +7,7 @@ whole frame, and they scatter as independent estimates from each block would.
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Floats, Samples, Singles
+from uwasim.core import Floats, Samples, Singles
 from uwasim_ssl.frontend.emitters.receiver import EARLY, LATE, Reception, channel_response, receive
 from uwasim_ssl.frontend.spectra import power
 

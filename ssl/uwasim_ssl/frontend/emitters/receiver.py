@@ -13,7 +13,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import uniform_filter1d
 
-from uwasim.arrays import Floats, Samples, Singles
+from uwasim.core import Floats, Samples, Singles
 from uwasim_ssl.frontend import symbol_kernels as kernels
 from uwasim_ssl.frontend.band import find_band
 from uwasim_ssl.frontend.cycles import find_rate

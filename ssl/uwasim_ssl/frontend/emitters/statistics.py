@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.fft
 
-from uwasim.arrays import Samples, Singles
+from uwasim.core import Samples, Singles
 from uwasim_ssl.frontend.band import find_band
 from uwasim_ssl.frontend.emitters.fingerprint import BLOCKS
 from uwasim_ssl.frontend.spectra import power

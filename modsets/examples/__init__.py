@@ -1,1 +1,0 @@
-"""From a recipe, a seed and an index to a labelled frame."""

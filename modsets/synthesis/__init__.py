@@ -1,0 +1,5 @@
+"""From a recipe, a seed and an index to a labelled frame."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,141 @@
+"""Everything that examples are made from."""
+
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from modsets.recipes.files import load_recipe
+from modsets.recipes.recipe import Recipe
+from modsets.recipes.values import (
+    CHANNEL_KINDS,
+    NOISE_CLASS,
+    NOISE_KINDS,
+    OCEAN_NOISES,
+    PROFILE_KINDS,
+)
+from modsets.synthesis.rng import Streams
+from uwasim.io import read_cast
+from uwasim.waveforms import FAMILIES
+
+if TYPE_CHECKING:
+    from modsets.synthesis.batch import Batch
+
+
+class Source:
+    """A recipe and a seed, with the files that the recipe names read and checked."""
+
+    def __init__(self, recipe: Recipe, seed: int) -> None:
+        if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**63):
+            raise ValueError(f"the seed must be a whole number from 0 to 2**63 - 1, got {seed}")
+        self.seed = int(seed)
+        self.notes: list[str] = []
+        for kind in set(recipe.noise) & {*OCEAN_NOISES, "clutter"}:
+            if Path(kind).exists():
+                raise ValueError(
+                    f"{kind} is both a kind of noise and a path here; write ./{kind} for the "
+                    "recordings, or run from another folder for the simulated noise"
+                )
+        for path, kinds in (
+            (recipe.cast_path, PROFILE_KINDS),
+            (recipe.noise_path, NOISE_KINDS),
+            (recipe.channel_path, CHANNEL_KINDS),
+        ):
+            if path is not None and not Path(path).exists():
+                raise ValueError(
+                    f"{path} is neither a path that exists nor one of {', '.join(kinds)}"
+                )
+
+        self.cast = None if recipe.cast_path is None else read_cast(recipe.cast_path)
+        if (
+            self.cast is not None
+            and (bottom_m := float(self.cast.depth_m[-1])) < recipe.water_depth_m[1]
+        ):
+            self.notes.append(f"The cast ends at {bottom_m:.4g} m, so the water is no deeper.")
+            try:
+                recipe = load_recipe(
+                    recipe, water_depth_m=np.minimum(recipe.water_depth_m, bottom_m)
+                )
+            except ValueError as error:
+                raise ValueError(f"{error}, where the cast ends") from None
+        fall_m = recipe.range_m[1] * np.tan(np.radians(recipe.seabed_slope_deg[1]))
+        if self.cast is not None and recipe.water_depth_m[1] + fall_m > self.cast.depth_m[-1]:
+            raise ValueError(
+                f"the seabed slopes down to {recipe.water_depth_m[1] + fall_m:.4g} m, below the "
+                f"cast's end at {self.cast.depth_m[-1]:.4g} m; lower water_depth_m"
+            )
+        self.recipe = recipe
+        self.streams = Streams(recipe, self.seed)
+        self.fleet = recipe.fleet
+        self.frame_shape = (recipe.hydrophones, recipe.samples)[recipe.hydrophones == 1 :]
+        self.measured = None
+        if recipe.channel_path:
+            from modsets.synthesis.measured_channel import MeasuredChannel
+
+            self.measured = MeasuredChannel(recipe)
+
+        self.own = None
+        # Frames of noise alone take every step that the others do, and then lose their signal.
+        self.families = FAMILIES | {NOISE_CLASS: FAMILIES["bpsk"]}
+        if recipe.own_waveforms:
+            from modsets.synthesis.custom_waveforms import OwnWaveforms
+
+            self.own = OwnWaveforms(recipe)
+            self.families |= self.own.families
+            self.notes += self.own.notes
+
+        self.recorded = None
+        if recipe.noise_path is not None:
+            from modsets.synthesis.noise_files import NoiseFiles
+
+            self.recorded = NoiseFiles(Path(recipe.noise_path), recipe)
+            self.notes += self.recorded.notes
+        owners = self.measured, self.recorded
+        self.ingredients = [owner.ingredients for owner in owners if owner]
+        self.ingredients += self.own.ingredients if self.own else []
+
+    def files(self) -> dict[str, bytes]:
+        """Return what a store keeps beside its arrays."""
+        if not self.ingredients:
+            return {}
+        from modsets.store.provenance.fingerprints import FILE, joined
+
+        return {FILE: joined(one.prints for one in self.ingredients).to_bytes()}
+
+    @property
+    def examples(self) -> int:
+        return self.recipe.examples
+
+    def batch(self, start: int, stop: int) -> "Batch":
+        from modsets.synthesis.batch import Batch
+
+        return Batch(self, start, stop)
+
+    def attributes(self) -> dict[str, Any]:
+        """Return all that decides the examples, as JSON."""
+        attributes = {
+            "sample_rate_hz": self.recipe.sample_rate_hz,
+            "carrier_hz": self.recipe.carrier_hz,
+            "seed": self.seed,
+            "recipe": asdict(self.recipe),
+        }
+        if self.cast is not None:
+            attributes["cast"] = {
+                name: getattr(self.cast, name).tolist() for name in ("depth_m", "speed_mps")
+            }
+        if self.measured:
+            with Path(self.recipe.channel).open("rb") as file:
+                attributes["channel_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+        if self.own:
+            attributes["waveforms_sha256"] = self.own.digests
+        if self.recorded:
+            digest = hashlib.sha256()
+            for pool in self.recorded.pools.values():
+                for clip in pool.clips:
+                    digest.update(clip.recording.encode() + clip.samples.tobytes())
+            attributes["noise_sha256"] = digest.hexdigest()
+        if self.ingredients:
+            attributes["source_count"] = sum(len(one.prints.recordings) for one in self.ingredients)
+        return attributes

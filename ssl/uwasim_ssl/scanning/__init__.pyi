@@ -1,0 +1,1 @@
+from .outputs import annotates_in_place as annotates_in_place

@@ -1,0 +1,271 @@
+"""A channel whose paths move, appear, vanish and fade."""
+
+import copy
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from uwasim.channel.fading import MicroPaths
+from uwasim.channel.multipath import heard_time_s, require_usable
+from uwasim.channel.ray_interpolation import Rays, follow
+from uwasim.channel.snapshots import Snapshots, ray_keys, take_snapshot
+from uwasim.channel.surface_waves import Surface
+from uwasim.channel.trajectory import Course
+from uwasim.core.arrays import Floats, Gains, Integers, finite_vector
+from uwasim.core.checks import require_between
+from uwasim.core.constants import FASTEST_SOUND_MPS, MAX_HYDROPHONES, SLOWEST_SOUND_MPS
+from uwasim.core.hash_rng import Keys, keys_of
+from uwasim.core.paths import Paths
+from uwasim.ocean.environment import Environment, Link
+from uwasim.ocean.scene import Scene
+from uwasim.ocean.sea_state import Scattering, Waves
+from uwasim.ocean.tracks import MAX_TIME_S, Track
+
+KNOT_STEP_S = 1 / 32  # Follows the shortest waves that matter.
+KNOTS_PER_COHERENCE = 4
+
+
+class Arrivals(NamedTuple):
+    """Paths in order of hydrophone. Delays, gains and lengths are (path, time of hearing)."""
+
+    hydrophone: Integers
+    surface_bounces: Integers
+    bottom_bounces: Integers
+    delay_s: Floats
+    gain: Gains
+    length_m: Floats
+
+
+class Channel:
+    """What is heard at time t is the sum over paths of gain(t) * sent(t - delay(t)).
+
+    Paths are traced as the ends move and are followed with continuous phase. The channel is a
+    fixed function of time and of its seed, so any stretch of it can be used, in any order.
+
+    Parameters
+    ----------
+    sea
+        A `Scene`; or an `Environment`, with `link` and `frequency_hz`; or `Paths`, which can only
+        be given scattering.
+    frequency_hz
+        Where rays are traced, by default the scene's. Absorption follows the signal's frequencies.
+    source, receiver
+        Their tracks. A link's closing speed moves the receiver.
+    dynamic_range_db
+        Paths further than this below a hydrophone's strongest are left out.
+
+    Examples
+    --------
+    >>> link = Link(range_m=300, source_depth_m=500, receiver_depth_m=500)
+    >>> away = Track(drift_mps=(3, 0))
+    >>> channel = Channel(Environment(depth_m=1000), link, frequency_hz=9000, receiver=away)
+    >>> channel.arrivals([0, 50]).delay_s[0].round(6).tolist()
+    [0.2, 0.3]
+    """
+
+    def __init__(
+        self,
+        sea: Scene | Environment | Paths,
+        link: Link | None = None,
+        *,
+        frequency_hz: float | None = None,
+        source: Track | None = None,
+        receiver: Track | None = None,
+        waves: Waves | None = None,
+        scattering: Scattering | None = None,
+        seed: int = 0,
+        dynamic_range_db: float = 60.0,
+    ) -> None:
+        require_between(0, 2**63 - 1, seed=seed)
+        self.waves, self.scattering, self.seed = waves, scattering, seed
+        self._surface = waves and Surface(waves, keys_of(seed, 0))
+        self._course: Course | None = None
+        self.steady: Paths | None = None  # The paths, if they say all that there is to say.
+        if isinstance(sea, Paths):
+            if link or source or receiver or waves:
+                raise ValueError("tracks and waves need a scene or an environment, not paths")
+            require_usable(sea, sea.counts, sea.doppler)
+            self._paths = sea[np.argsort(sea.receiver, kind="stable")]
+            self.frequency_hz, self.absorption = sea.frequency_hz or frequency_hz, sea.absorption
+            self.hydrophones, self.paths = sea.receivers, len(sea)
+            self.steady = None if scattering else self._paths
+            return
+        if isinstance(sea, Scene):
+            link, frequency_hz = link or sea.link, frequency_hz or sea.frequency_hz
+            sea = sea.environment
+        if link is None or frequency_hz is None:
+            raise ValueError("an environment needs a link and frequency_hz")
+        self.frequency_hz, self.absorption = frequency_hz, sea.absorption
+        self.hydrophones = link.positions()[0].size
+        require_between(1, MAX_HYDROPHONES, **{"the number of hydrophones": self.hydrophones})
+        if waves and waves.significant_height_m[0] > (sea.deepest_m - sea.highest_m) / 2:
+            raise ValueError(
+                f"waves of {waves.significant_height_m[0]:.3g} m would break in "
+                f"{sea.deepest_m - sea.highest_m:g} m of water; lower the wind"
+            )
+        self._course = Course(
+            sea,
+            link,
+            source=source,
+            receiver=receiver,
+            frequency_hz=frequency_hz,
+            dynamic_range_db=dynamic_range_db,
+        )
+        self._course.check(0, 0)
+        self._snapshots = Snapshots(self._course)
+        self.paths = self._snapshots.rays
+        if not (self._course.source.moves or self._course.receiver.moves):
+            paths = self._course.trace(self._course.placing_at(np.zeros(1))[..., 0])
+            if paths.unreached:
+                raise ValueError(
+                    f"no sound at {frequency_hz:g} Hz reaches hydrophones {paths.unreached}"
+                )
+            if not (waves or scattering):
+                self.steady = self._paths = replace(paths, doppler=np.zeros(len(paths)))
+
+    def reseeded(self, seed: int) -> "Channel":
+        """Return the same sea with other waves and fading, which depend on both seeds."""
+        other = copy.copy(self)
+        is_one = self.seed in (0, seed)
+        other.seed = seed if is_one else int(keys_of(self.seed, seed)[0] >> np.uint64(1))
+        other._surface = self.waves and Surface(self.waves, keys_of(other.seed, 0))
+        return other
+
+    @property
+    def array_m(self) -> Floats | None:
+        """Each hydrophone's x and depth at time zero, unless only paths were given."""
+        if self._course is None:
+            return None
+        x_m, _, depth_m = self._course.hydrophones_at(np.zeros(1))
+        return np.hstack([x_m, depth_m])
+
+    @property
+    def step_s(self) -> float:
+        """How often `arrivals` must be sampled for cubics to follow it."""
+        if self.scattering is None:
+            return KNOT_STEP_S
+        return min(
+            KNOT_STEP_S, float(np.min(self.scattering.coherence_time_s)) / KNOTS_PER_COHERENCE
+        )
+
+    def arrivals(self, time_s: Floats, *, calm: bool = False) -> Arrivals:
+        """Return every path and micro-path at increasing times, or without waves and scattering."""
+        time_s = finite_vector("time_s", time_s, np.float64)
+        if time_s.size == 0 or (np.diff(time_s) < 0).any():
+            raise ValueError("time_s must increase")
+        require_between(-MAX_TIME_S, MAX_TIME_S, time_s=np.abs(time_s).max())
+        rays = self._rays(time_s)
+        delay_s, gain, rows = rays.delay_s, rays.gain, np.argsort(rays.kind[:, 0], kind="stable")
+        if self._surface and self._course and not calm:
+            delay_s = delay_s + self._wave_delays_s(self._surface, self._course, rays, time_s)
+        delay_s, gain = delay_s[rows], gain[rows]
+        if self.scattering and not calm:
+            micro = self._micro_paths(self.scattering, rays.key[rows], rays.kind[rows])
+            delay_s = delay_s[micro.path] + micro.lag_s[:, None]
+            gain, rows = gain[micro.path] * micro.gains(time_s), rows[micro.path]
+        hydrophone, surface, bottom = rays.kind[rows].T
+        return Arrivals(hydrophone, surface, bottom, delay_s, gain, rays.length_m[rows])
+
+    def fading(self, time_s: Floats, frequency_hz: float) -> tuple[Integers, Gains]:
+        """Return the hydrophone of each path, and the part of its gain that is random.
+
+        It is what waves and scattering add, without the phase that the ends' motion gives.
+        """
+        rays = self._rays(time_s)
+        factor, rows = np.ones(rays.gain.shape, complex), np.arange(len(rays.gain))
+        if self._surface and self._course:
+            late_s = self._wave_delays_s(self._surface, self._course, rays, time_s)
+            factor = np.exp(-2j * np.pi * frequency_hz * late_s)
+        if self.scattering:
+            micro = self._micro_paths(self.scattering, rays.key, rays.kind)
+            factor, rows = factor[micro.path] * micro.gains(time_s), micro.path
+        return rays.kind[rows, 0], abs(rays.gain[rows]) * (factor - factor.mean(axis=1)[:, None])
+
+    def doppler_range(self, start_s: float, end_s: float) -> tuple[float, float]:
+        """Check the tracks over some time, and return the extreme Doppler scales that they give."""
+        require_between(-MAX_TIME_S, MAX_TIME_S, start_s=start_s, end_s=end_s)
+        if self._course is None:
+            paths = self._paths
+            scales = paths.doppler + paths.doppler_rate_per_s * [[start_s], [end_s]]
+            return float(scales.min()), float(scales.max())
+        least_mps, most_mps = self._course.check(start_s, end_s)
+        return least_mps / SLOWEST_SOUND_MPS, most_mps / SLOWEST_SOUND_MPS
+
+    def heard_between_s(self, first_sent_s: float, last_sent_s: float) -> tuple[float, float]:
+        """Return when the first echo of one moment arrives, and the last echo of another."""
+        self.doppler_range(first_sent_s, last_sent_s)
+        first_s, last_s = self._heard_s(first_sent_s, -1), self._heard_s(last_sent_s, 1)
+        self.doppler_range(last_sent_s, last_s)
+        return first_s, last_s
+
+    def _heard_s(self, sent_s: float, side: int) -> float:
+        course, heard_s = self._course, np.array([sent_s])
+        if course is None or self.steady is not None:
+            paths = self._paths
+            delay_s = heard_time_s(paths, sent_s) - sent_s
+            key, kind, slack_s = *self._names(), np.zeros(len(paths))
+        else:
+            source = course.source_at(heard_s)
+            for _ in range(3 if course.receiver.moves else 1):
+                placing = course.placing(source, course.hydrophones_at(heard_s))[..., 0]
+                found = take_snapshot(course, sent_s, placing)
+                if found.life.size == 0:  # In a shadow, so by the straight line.
+                    line_m = np.hypot(placing[1] - placing[0], placing[3] - placing[2])
+                    return sent_s + float(
+                        line_m.max() / SLOWEST_SOUND_MPS
+                        if side > 0
+                        else line_m.min() / FASTEST_SOUND_MPS
+                    )
+                heard_s = sent_s + side * (side * found.delay_s).max(keepdims=True)
+            delay_s, key, kind, slack_s = found.delay_s, found.key, found.kind, 0 * found.delay_s
+            if self._surface:
+                slack_s = self._surface.slack_s(0 * kind[:, 0], kind[:, 1], found.bounce_geometry)
+        delay_s = delay_s + side * slack_s
+        if self.scattering:
+            micro = self._micro_paths(self.scattering, key, kind)
+            delay_s = delay_s[micro.path] + micro.lag_s
+        return sent_s + side * float((side * delay_s).max())
+
+    def _names(self) -> tuple[Keys, Integers]:
+        """Return the keys and kinds of given paths."""
+        paths = self._paths
+        count = len(paths)
+        surface = (
+            np.ones(count, np.int64) if paths.surface_bounces is None else paths.surface_bounces
+        )
+        bottom = np.zeros(count, np.int64) if paths.bottom_bounces is None else paths.bottom_bounces
+        kind = np.column_stack([paths.receiver, surface, bottom])
+        if paths.launch_deg is None:
+            return keys_of(np.arange(count)), kind
+        return ray_keys(kind, paths.launch_deg), kind
+
+    def _rays(self, time_s: Floats) -> Rays:
+        if self._course is not None and self.steady is None:
+            return follow(self._course, self._snapshots.spanning(time_s[0], time_s[-1]), time_s)
+        paths, t = self._paths, time_s[:, None]
+        delay_s = (paths.delay_s - t * (paths.doppler + 0.5 * t * paths.doppler_rate_per_s)).T
+        length_m = np.zeros(len(paths)) if paths.length_m is None else paths.length_m
+        gain = np.broadcast_to(paths.gain[:, None], delay_s.shape)
+        length_m = np.broadcast_to(length_m[:, None], delay_s.shape)
+        return Rays(*self._names(), delay_s, gain, length_m, np.zeros(0))
+
+    def _micro_paths(self, scattering: Scattering, key: Keys, kind: Integers) -> MicroPaths:
+        below_m = np.zeros(self.hydrophones) if self._course is None else self._course.below_m
+        return MicroPaths(
+            scattering,
+            sea=np.zeros(len(kind), np.int64),
+            keys=keys_of(self.seed, 1, key),
+            surface_bounces=kind[:, 1],
+            bottom_bounces=kind[:, 2],
+            below_m=below_m[kind[:, 0]],
+        )
+
+    @staticmethod
+    def _wave_delays_s(surface: Surface, course: Course, rays: Rays, time_s: Floats) -> Floats:
+        sent_s = time_s - rays.delay_s
+        sent = np.stack([sent_s, *course.source_at(sent_s, heaving=False)[:2]], axis=-1)
+        x_m, y_m, _ = course.hydrophones_at(time_s, heaving=False)
+        heard = np.stack(np.broadcast_arrays(time_s, x_m, y_m), axis=-1)[rays.kind[:, 0]]
+        sea = np.zeros(len(sent), np.int64)
+        return surface.delays_s(sea, rays.kind[:, 1], rays.bounce_geometry, sent, heard)

@@ -1,1 +1,0 @@
-"""What the compiled kernels share: compilation, vector lanes and fast phasors."""

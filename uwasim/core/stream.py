@@ -1,0 +1,111 @@
+"""A signal that is worked out on demand, so that its length costs no memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from uwasim.core.arrays import Singles, finite_array
+from uwasim.core.checks import require_between, require_positive
+
+Block = NDArray[Any]
+"""(channel, sample): float32 in passband, complex64 at baseband."""
+
+_BLOCK_VALUES = 1 << 20
+
+
+def fade_in(samples: int) -> Singles:
+    """Return a smooth rise whose square and its mirror image's add to one."""
+    rise = np.sin(np.pi / 2 * (np.arange(samples) + 0.5) / samples) ** 2
+    return np.asarray(np.sin(np.pi / 2 * rise), np.float32)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
+class Stream:
+    """Channels of real passband or complex baseband samples, of which any stretch can be read.
+
+    Attributes
+    ----------
+    carrier_hz
+        What baseband is centred on, or None for real samples.
+    fetch
+        Returns `count` samples from `start`. It is asked only for samples that exist.
+    rings
+        Whether a filter's ringing exists before the first sample and after the last.
+
+    Examples
+    --------
+    >>> Stream.of([1.0, 2.0], sample_rate_hz=8000).read(-1, 4).tolist()
+    [[0.0, 1.0, 2.0, 0.0]]
+    """
+
+    sample_rate_hz: float
+    carrier_hz: float | None
+    channels: int
+    samples: int
+    fetch: Callable[[int, int], Block]
+    rings: bool = False
+
+    def __post_init__(self) -> None:
+        require_positive(sample_rate_hz=self.sample_rate_hz)
+        if self.carrier_hz is not None:
+            require_between(0, np.inf, carrier_hz=self.carrier_hz)
+
+    @classmethod
+    def of(
+        cls, samples: ArrayLike, *, sample_rate_hz: float, carrier_hz: float | None = None
+    ) -> "Stream":
+        """Wrap an array, (sample,) or (channel, sample). With a carrier it is baseband."""
+        if carrier_hz is None and np.iscomplexobj(samples):
+            raise ValueError("complex samples need carrier_hz")
+        dtype: Any = np.float32 if carrier_hz is None else np.complex64
+        array = np.atleast_2d(finite_array("samples", samples, dtype))
+        if array.ndim > 2 or array.size == 0:
+            raise ValueError(f"samples must fill one axis or two, got shape {array.shape}")
+        return cls(
+            sample_rate_hz=sample_rate_hz,
+            carrier_hz=carrier_hz,
+            channels=array.shape[0],
+            samples=array.shape[1],
+            fetch=lambda start, count: array[:, start : start + count],
+        )
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.float32 if self.carrier_hz is None else np.complex64)
+
+    @property
+    def duration_s(self) -> float:
+        return self.samples / self.sample_rate_hz
+
+    @property
+    def block_size(self) -> int:
+        """How many samples are worth reading at once."""
+        return max(_BLOCK_VALUES // self.channels, _BLOCK_VALUES // 16)
+
+    @property
+    def limits_hz(self) -> tuple[float, float]:
+        """The lowest and highest frequencies of sound that the samples can hold."""
+        half_hz = self.sample_rate_hz / 2
+        if self.carrier_hz is None:
+            return 0.0, half_hz
+        return self.carrier_hz - half_hz, self.carrier_hz + half_hz
+
+    def read(self, start: int = 0, count: int | None = None) -> Block:
+        """Return a stretch, by default to the end. Outside its length it is zero, or rings."""
+        count = self.samples - start if count is None else count
+        first, stop = max(start, 0), min(start + count, self.samples)
+        if count > 0 and (self.rings or stop - first == count):
+            return self.fetch(start, count)
+        block = np.zeros((self.channels, count), self.dtype)
+        if first < stop:
+            block[:, first - start : stop - start] = self.fetch(first, stop - first)
+        return block
+
+    def blocks(self, size: int | None = None) -> Iterator[Block]:
+        """Yield the whole signal in order, by default a few megabytes at a time."""
+        size = size or self.block_size
+        for start in range(0, self.samples, size):
+            yield self.fetch(start, min(size, self.samples - start))

@@ -1,1 +1,0 @@
-"""The imperfections of a transmitter, which tell one device from another."""

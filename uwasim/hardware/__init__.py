@@ -1,0 +1,5 @@
+"""The imperfections of a transmitter, which tell one device from another."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

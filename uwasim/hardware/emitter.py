@@ -1,0 +1,136 @@
+"""One transmitter."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from uwasim.core.arrays import Floats
+from uwasim.core.checks import require_between, require_positive
+from uwasim.core.signal import Signal, occupied_band_hz, require_band_fits
+from uwasim.hardware.amplifiers import Amplifier, finite_taps
+from uwasim.hardware.parts import Transducer, TurnOn
+
+MAX_CLOCK_PPM = 2000
+MAX_OVERSAMPLED_SAMPLES = 2**28
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Emitter:
+    """A transmitter's imperfections, in the order in which a signal meets them.
+
+    Call it on a signal. Amplitudes are absolute, and the usual values suit a signal of unit power.
+    The defaults are a perfect transmitter.
+
+    Parameters
+    ----------
+    dac_bits, dac_full_scale
+        I and Q are each rounded to 2**dac_bits levels between ±dac_full_scale, and clipped there.
+    iq_gain_db, iq_phase_deg
+        How much stronger I is than Q, and how far past 90 degrees Q leads it. Each takes half.
+    leakage
+        The carrier that passes the modulator, added to every sample.
+    ripple, ripple_delay_s
+        The transmit filter's echoes, at one, two and more times the delay.
+    carrier_offset_hz, carrier_drift_hz
+        The oscillator's mean error, and its standard deviation from call to call.
+    linewidth_hz
+        The full width at half power of the oscillator's line. Its phase is a random walk.
+    clock_offset_ppm, clock_drift_ppm
+        Likewise for the sample clock. A fast clock shortens the signal.
+
+    Examples
+    --------
+    >>> tone = Signal(np.exp(0.5j * np.pi * np.arange(64)), sample_rate_hz=4000, carrier_hz=12e3)
+    >>> spectrum = abs(np.fft.fft(Emitter(iq_gain_db=0.5)(tone).samples))
+    >>> round(float(20 * np.log10(spectrum[16] / spectrum[-16])), 1)  # image rejection
+    30.8
+    """
+
+    dac_bits: int | None = None
+    dac_full_scale: float = 2.0
+    iq_gain_db: float = 0.0
+    iq_phase_deg: float = 0.0
+    leakage: complex = 0j
+    ripple: tuple[complex, ...] = ()
+    ripple_delay_s: float = 0.0
+    amplifier: Amplifier | None = None
+    carrier_offset_hz: float = 0.0
+    carrier_drift_hz: float = 0.0
+    linewidth_hz: float = 0.0
+    clock_offset_ppm: float = 0.0
+    clock_drift_ppm: float = 0.0
+    turn_on: TurnOn | None = None
+    transducer: Transducer | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ripple", finite_taps("ripple", tuple(np.ravel(self.ripple))))
+        object.__setattr__(self, "leakage", *finite_taps("leakage", (self.leakage,)))
+        if self.dac_bits is not None and self.dac_bits not in range(1, 25):
+            raise ValueError(f"dac_bits must be a whole number from 1 to 24, got {self.dac_bits}")
+        require_positive(dac_full_scale=self.dac_full_scale)
+        if self.ripple:
+            require_positive(ripple_delay_s=self.ripple_delay_s)
+        require_between(-20, 20, iq_gain_db=self.iq_gain_db)
+        require_between(-90, 90, iq_phase_deg=self.iq_phase_deg)
+        require_between(-math.inf, math.inf, carrier_offset_hz=self.carrier_offset_hz)
+        require_between(-MAX_CLOCK_PPM, MAX_CLOCK_PPM, clock_offset_ppm=self.clock_offset_ppm)
+        require_between(0, MAX_CLOCK_PPM, clock_drift_ppm=self.clock_drift_ppm)
+        require_between(
+            0,
+            math.inf,
+            ripple_delay_s=self.ripple_delay_s,
+            carrier_drift_hz=self.carrier_drift_hz,
+            linewidth_hz=self.linewidth_hz,
+        )
+
+    @property
+    def memory_s(self) -> float:
+        """How long an input goes on affecting the output."""
+        parts = self.amplifier, self.transducer
+        echoes_s = len(self.ripple) * self.ripple_delay_s
+        return echoes_s + sum(part.memory_s for part in parts if part)
+
+    def drifted(self, carrier: Floats, clock: Floats) -> tuple[Floats, Floats]:
+        """Return the carrier's error in Hz and the clock's in ppm, for standard normal draws."""
+        return (
+            self.carrier_offset_hz + self.carrier_drift_hz * carrier,
+            self.clock_offset_ppm + self.clock_drift_ppm * clock,
+        )
+
+    def __call__(self, signal: Signal, rng: np.random.Generator | None = None) -> Signal:
+        """Return one capture of the signal as sent, over the same stretch of time.
+
+        Drift and phase noise need `rng`. Pad the signal with zeros to keep its last echoes.
+        """
+        from uwasim.hardware.impairments import Captures, impair
+
+        if signal.samples.ndim != 1:
+            raise ValueError(f"one signal is sent at a time, got shape {signal.samples.shape}")
+        if rng is None and (self.carrier_drift_hz or self.clock_drift_ppm or self.linewidth_hz):
+            raise ValueError("this emitter has drift or phase noise, so it needs an rng")
+        rng = rng or np.random.default_rng(0)
+        rate_hz = signal.sample_rate_hz
+        oversampling = self.amplifier.oversampling if self.amplifier else 1
+        require_between(
+            1,
+            MAX_OVERSAMPLED_SAMPLES // oversampling,
+            **{
+                "the signal with its echoes, in samples,": signal.samples.size
+                + self.memory_s * rate_hz
+            },
+        )
+        offset_hz, clock_ppm = self.drifted(*rng.standard_normal((2, 1)))
+        # A shift this small leaves any signal that `propagate` accepts inside the band.
+        if abs(offset_hz[0]) > 0.05 * rate_hz and signal.samples.any():
+            low_hz, high_hz = occupied_band_hz(signal) + offset_hz
+            require_band_fits(low_hz, high_hz, sample_rate_hz=rate_hz)
+        captures = Captures(np.array([signal.start_s]), offset_hz, np.zeros(1), clock_ppm, [rng])
+        sent = impair(
+            self,
+            signal.samples[None],
+            captures,
+            sample_rate_hz=rate_hz,
+            carrier_hz=signal.carrier_hz,
+        )
+        return Signal(sent[0], rate_hz, signal.carrier_hz, start_s=signal.start_s)

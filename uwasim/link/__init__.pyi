@@ -1,0 +1,1 @@
+from .factory import choose_channel as choose_channel

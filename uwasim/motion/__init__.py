@@ -1,1 +1,0 @@
-"""What makes a channel change: tracks, waves and scattering."""

@@ -1,0 +1,14 @@
+from .absorption import FrancoisGarrison as FrancoisGarrison
+from .absorption import thorp_db_per_km as thorp_db_per_km
+from .boundaries import CONCRETE as CONCRETE
+from .environment import MAX_CLOSING_SPEED_MPS as MAX_CLOSING_SPEED_MPS
+from .environment import RANGE_LIMITS_M as RANGE_LIMITS_M
+from .sea_state import Scattering as Scattering
+from .sea_state import Waves as Waves
+from .seabed import DENSITY_LIMITS_KG_M3 as DENSITY_LIMITS_KG_M3
+from .seabed import MAX_ATTENUATION_DB_PER_WAVELENGTH as MAX_ATTENUATION_DB_PER_WAVELENGTH
+from .seabed import Seabed as Seabed
+from .sound_speed import MACKENZIE_LIMITS as MACKENZIE_LIMITS
+from .sound_speed import SPEED_LIMITS_MPS as SPEED_LIMITS_MPS
+from .sound_speed import SoundSpeed as SoundSpeed
+from .sound_speed import mackenzie_speed_mps as mackenzie_speed_mps

@@ -1,0 +1,1 @@
+"""Eigenrays in closed form, for range-independent seas."""

@@ -1,1 +1,0 @@
-"""Scenes: a sea, a link and a frequency, by name or from a file."""

@@ -1,1 +1,0 @@
-"""Signals of any length, read and converted a stretch at a time."""

@@ -1,0 +1,16 @@
+from .codes import JANUS_PACKET_CHIPS as JANUS_PACKET_CHIPS
+from .custom import FileWaveform as FileWaveform
+from .custom import FunctionWaveform as FunctionWaveform
+from .families import Family as Family
+from .modulation import DUTY_LIMITS as DUTY_LIMITS
+from .modulation import FAMILIES as FAMILIES
+from .modulation import FSK_INDEX_LIMITS as FSK_INDEX_LIMITS
+from .modulation import GAUSSIAN_BT_LIMITS as GAUSSIAN_BT_LIMITS
+from .modulation import GUARD_LIMITS as GUARD_LIMITS
+from .modulation import MODULATIONS as MODULATIONS
+from .modulation import ROLL_OFF_LIMITS as ROLL_OFF_LIMITS
+from .modulation import WAVEFORMS as WAVEFORMS
+from .modulation import Modulator as Modulator
+from .modulation import by_family as by_family
+from .modulation import known_name as known_name
+from .modulation import require_counts as require_counts
