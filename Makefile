@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test bench results emitter-results scan-results
+.PHONY: install demo docs test bench results emitter-results scan-results
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dask,dev,s3,train]'
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dask,dev,docs,s3,train]'
 	touch $@
 
 demo: install
@@ -15,7 +15,10 @@ demo: install
 	$(BIN)/uwasim info demo.zarr
 	$(BIN)/uwasim plot demo.zarr --out demo.png --overwrite
 
-test: install
+docs: install
+	$(BIN)/mkdocs build --strict
+
+test: install docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

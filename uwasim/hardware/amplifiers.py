@@ -100,7 +100,7 @@ class Saleh(_Saturating):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class MemoryPolynomial:
-    """The sum of coefficients[k][m] x(t - m delay_s) |x(t - m delay_s)|**2k (Ding et al., 2004).
+    """The sum of `coefficients[k][m] x(t - m delay_s) |x(t - m delay_s)|**2k` (Ding et al., 2004).
 
     Examples
     --------

@@ -51,7 +51,11 @@ class Ideal(enum.Enum):
     RIGID = 1
 
 
-VACUUM, RIGID = Ideal.VACUUM, Ideal.RIGID
+VACUUM = Ideal.VACUUM
+"""A pressure-release boundary, such as a calm sea surface. Its reflection coefficient is -1."""
+
+RIGID = Ideal.RIGID
+"""A perfectly hard boundary. Its reflection coefficient is +1."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
