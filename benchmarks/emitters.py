@@ -22,7 +22,7 @@ from timing import UWASIM, run
 
 import modsets
 import uwasim_ssl
-from uwasim_ssl.comparison import ROWS, Cell
+from uwasim_ssl.reports.comparison import ROWS, Cell
 from uwasim_ssl.reports.metrics import proportion
 
 HERE = Path(__file__).resolve().parent

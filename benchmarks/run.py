@@ -45,16 +45,16 @@ def torchsig_rates(folder: Path) -> list[float]:
 
 
 def reading(folder: Path) -> None:
-    from uwasim_ssl.training.batches import Batches
+    from uwasim_ssl.features.batches import Batches
     from uwasim_ssl.training.examples import Examples
-    from uwasim_ssl.training.stores import Store
+    from uwasim_ssl.training.store_reader import StoreReader
 
     theirs, path = torchsig_rates(folder)[1], folder / "read.zarr"
     run(UWASIM, "generate", "shallow-sea", "--per-class", 1000, "--out", path)
     forget_cached(path)
     with cores(1):
         started_s = time.perf_counter()
-        store = Store(path)
+        store = StoreReader(path)
         rows = np.flatnonzero(store.column("split") == "train")
         examples = Examples(store, rows, "iq")
         batches = Batches(examples.read, examples.blocks, rows, examples.fetch).shuffled(

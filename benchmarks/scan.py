@@ -22,7 +22,7 @@ from modsets.synthesis.source import Source
 from uwasim.core.resampling import resample
 from uwasim.core.stream import Stream
 from uwasim.io.recordings import open_recording
-from uwasim_ssl.scanning.naming import FAMILIES
+from uwasim_ssl.scanning.classify import FAMILIES
 
 HELD_OUT = ("CI01", "SB01", "il01", "kr01", "shaonian", "swiatowid")
 HELD_OUT += ("10.5k",)

@@ -8,8 +8,8 @@ import modsets
 from modsets.synthesis.batch import Batch
 from modsets.synthesis.source import Source
 from uwasim import in_band_snr_db
-from uwasim_ssl.frontend.emitters import fingerprint
-from uwasim_ssl.frontend.views import view_of
+from uwasim_ssl.features.emitters import fingerprint
+from uwasim_ssl.features.views import view_of
 
 
 def examples(name, count, seed=0, **settings):
@@ -19,7 +19,7 @@ def examples(name, count, seed=0, **settings):
     return noisy, clean, batch.labels(), recipe.fleet
 
 
-def flaws(frames):
+def impairments(frames):
     rows = view_of("fingerprint", frames, np.arange(len(frames))).mean(axis=1)
     return rows, np.ascontiguousarray(rows[:, : fingerprint.ECHOES.stop]).view(np.complex64)
 
@@ -89,9 +89,9 @@ def test_frames_begin_at_turn_on():
         ),
     ],
 )
-def test_the_blind_front_end_recovers_each_devices_flaws(name, order, settings):
+def test_the_blind_front_end_recovers_each_devices_impairments(name, order, settings):
     frames, _, labels, fleet = examples(name, 32, snr_db=30, drive_db=0, **settings)
-    rows, found = flaws(frames)
+    rows, found = impairments(frames)
     devices = [fleet[number] for number in labels["emitter"]]
     assert (rows[:, fingerprint.ORDER] == order).all()
     assert np.median(rows[:, fingerprint.MISFIT]) < 2e-3
@@ -113,9 +113,9 @@ def test_the_blind_front_end_recovers_each_devices_flaws(name, order, settings):
 
 
 def test_unlabelled_captures_come_from_the_whole_fleet_in_no_order():
-    named = flaws(examples("emitters", 8)[0])[1][:, 4:]
+    named = impairments(examples("emitters", 8)[0])[1][:, 4:]
     frames, _, labels, _ = examples("emitters", 48, unlabelled=48)
-    nearest = abs(flaws(frames)[1][:, None, 4:] - named).sum(axis=2).argmin(axis=1)
+    nearest = abs(impairments(frames)[1][:, None, 4:] - named).sum(axis=2).argmin(axis=1)
     assert (labels["emitter"] == -1).all()
     assert np.unique(nearest).size >= 7
     assert np.mean(nearest[8:] == nearest[:-8]) < 0.4

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import uwasim as uw
-from uwasim_ssl.frontend.band import find_band
-from uwasim_ssl.frontend.blind import MEASUREMENTS, SPECTRA
-from uwasim_ssl.frontend.carrier import best_track, power_spectra
-from uwasim_ssl.frontend.cycles import PROFILE_BINS, find_cycles
-from uwasim_ssl.frontend.equaliser import Equaliser
-from uwasim_ssl.frontend.tones import describe_tones, find_lines
-from uwasim_ssl.frontend.views import VIEWS, view_of
+from uwasim_ssl.features.band import find_band
+from uwasim_ssl.features.blind import MEASUREMENTS, SPECTRA
+from uwasim_ssl.features.carrier import best_track, power_spectra
+from uwasim_ssl.features.cyclostationary import PROFILE_BINS, find_cycles
+from uwasim_ssl.features.equaliser import Equaliser
+from uwasim_ssl.features.tones import describe_tones, find_lines
+from uwasim_ssl.features.views import VIEWS, view_of
 
 ECHOES = uw.Paths(delay_s=[0, 0.0013, 0.0041], gain=[1, -0.6j, 0.4])
 

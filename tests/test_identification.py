@@ -114,9 +114,9 @@ def test_a_pretrained_encoder_serves_another_set_of_emitters(folder, tmp_path):
 
 
 def test_only_the_drawn_labels_reach_the_classifier(folder, tmp_path, monkeypatch):
-    from uwasim_ssl.training.stores import Store
+    from uwasim_ssl.training.store_reader import StoreReader
 
-    read = Store.emitters
+    read = StoreReader.emitters
 
     def scrambled(store):
         values, others = read(store), store.split != "train"
@@ -124,7 +124,7 @@ def test_only_the_drawn_labels_reach_the_classifier(folder, tmp_path, monkeypatc
         return values
 
     honest = uwasim_ssl.train_emitter(folder / "a.zarr", tmp_path / "a", **QUICK)
-    monkeypatch.setattr(Store, "emitters", scrambled)
+    monkeypatch.setattr(StoreReader, "emitters", scrambled)
     misled = uwasim_ssl.train_emitter(folder / "a.zarr", tmp_path / "b", **QUICK)
     assert honest.record["metrics"]["labels"] == 15
     assert misled.record["metrics"]["validation_accuracy"] < 0.5

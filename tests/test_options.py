@@ -187,7 +187,7 @@ def outcome(folder, monkeypatch, line):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_changes_the_result_or_is_refused_by_name(folder, name, monkeypatch):
-    from uwasim_ssl.comparison import Cell
+    from uwasim_ssl.reports.comparison import Cell
 
     def stand_in(*arguments, on_progress, **options):
         print(options)

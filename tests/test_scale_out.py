@@ -206,7 +206,7 @@ def test_s3_needs_rights_to_its_prefix_alone_and_notices_keys_that_stay(bucket, 
 RANK = """
 import json, os, torch, uwasim_ssl
 from uwasim_ssl.models.losses import supcon_loss
-from uwasim_ssl.training import ranks
+from uwasim_ssl.training import distributed as ranks
 
 torch.distributed.init_process_group(
     "gloo", f"file://{os.getcwd()}/group", rank=int(os.environ["RANK"]), world_size=2

@@ -16,7 +16,7 @@ import uwasim_ssl
 from uwasim.core.stream import Stream
 from uwasim.io.recordings import write_recording
 from uwasim_cli.main import main
-from uwasim_ssl.scanning.naming import SHIPPED
+from uwasim_ssl.scanning.classify import SHIPPED
 
 RATE_HZ = 48_000
 HEADER = [

@@ -13,10 +13,11 @@ from measures import contents
 import modsets
 import uwasim_ssl
 from uwasim_cli.main import main
+from uwasim_ssl.features import batches
 from uwasim_ssl.models.catalogue import CLASSIFIERS
 from uwasim_ssl.models.losses import supcon_loss
 from uwasim_ssl.reports.metrics import proportion
-from uwasim_ssl.training import batches, trainer
+from uwasim_ssl.training import trainer
 
 EASY = {"samples": 2048, "snr_db": "10,20", "modulations": "bpsk,4fsk,8psk,noise"}
 FIXTURES = Path(__file__).parent / "data"
@@ -101,11 +102,13 @@ def test_shuffled_labels_score_at_chance(folder, tmp_path):
 
 
 def test_training_never_reads_the_test_split(folder, tmp_path, monkeypatch):
-    from uwasim_ssl.training.stores import Store
+    from uwasim_ssl.training.store_reader import StoreReader
 
-    seen, read = [], Store.frames
+    seen, read = [], StoreReader.frames
     monkeypatch.setenv("UWASIM_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(Store, "frames", lambda store, rows: seen.extend(rows) or read(store, rows))
+    monkeypatch.setattr(
+        StoreReader, "frames", lambda store, rows: seen.extend(rows) or read(store, rows)
+    )
     for name in "first", "cached":
         uwasim_ssl.train_detector(folder / "a.zarr", tmp_path / name, epochs=1)
     split = modsets.open_dataset(folder / "a.zarr").split.values

@@ -27,11 +27,14 @@ from .lanes import splat as splat
 from .lanes import store as store
 from .paths import Paths as Paths
 from .phase import phasors as phasors
+from .progress import Progress as Progress
+from .progress import no_progress as no_progress
 from .resampling import resample as resample
 from .signal import Signal as Signal
 from .signal import require_band_fits as require_band_fits
 from .stream import Block as Block
 from .stream import Stream as Stream
 from .threads import default_workers as default_workers
+from .threads import in_order as in_order
 from .threads import run_tasks as run_tasks
 from .user_code import run_user_code as run_user_code

@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from uwasim_ssl.frontend.emitters.fingerprint import LEAKAGE
-from uwasim_ssl.frontend.views import RAW
+from uwasim_ssl.features.emitters.fingerprint import LEAKAGE
+from uwasim_ssl.features.views import RAW
 
 _CROP_SHARE = 0.5
 _MAX_SCATTER = 2.0
@@ -52,7 +52,7 @@ def rescattered(blocks: Tensor) -> Tensor:
 
 
 def noisier_fingerprints(blocks: Tensor) -> Tensor:
-    """Move each frame's flaws as any SNR down to about 5 dB would."""
+    """Move each frame's impairments as any SNR down to about 5 dB would."""
     return blocks + _more_noise(blocks, _scatter_for(blocks, _TUNING_ERROR))
 
 

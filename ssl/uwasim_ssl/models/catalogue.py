@@ -6,11 +6,11 @@ from functools import partial
 
 from torch import Tensor, nn
 
-from uwasim_ssl.frontend.views import RAW
-from uwasim_ssl.models import comparisons, fingerprints, spectral
-from uwasim_ssl.models.outlining import OutlineEncoder
+from uwasim_ssl.features.views import RAW
+from uwasim_ssl.models import baselines, fingerprints, spectral
 from uwasim_ssl.models.resnet import ResNet, resnet50
-from uwasim_ssl.models.surveying import SurveyEncoder
+from uwasim_ssl.models.survey import SurveyEncoder
+from uwasim_ssl.models.unet import OutlineEncoder
 
 SUPCON, CROSS_ENTROPY = METHODS = "supcon", "cross-entropy"
 BYOL, MOCO, AUGMENTED, PLAIN, UNTRAINED, CLASSICAL = EMITTER_METHODS = (
@@ -96,20 +96,20 @@ CLASSIFIERS = {
     ),
     "alexnet": Encoder(
         view="three-channel",
-        build=comparisons.alexnet,
-        features=comparisons.DENSE_FEATURES,
+        build=baselines.alexnet,
+        features=baselines.DENSE_FEATURES,
         learning_rate=2e-4,
     ),
     "vgg": Encoder(
         view="grey",
-        build=comparisons.vgg16,
-        features=comparisons.DENSE_FEATURES,
+        build=baselines.vgg16,
+        features=baselines.DENSE_FEATURES,
         learning_rate=1e-4,
     ),
     "senet": Encoder(
         view="domains",
-        build=comparisons.SENet,
-        features=comparisons.SENet.FEATURES,
+        build=baselines.SENet,
+        features=baselines.SENet.FEATURES,
         learning_rate=3e-3,
     ),
 }
@@ -131,7 +131,7 @@ IDENTIFIERS = {
     name: _on_front_end(
         view="fingerprint",
         build=partial(fingerprints.ResidualEncoder, echoes=echoes),
-        classical=partial(fingerprints.FittedFlaws, echoes=echoes),
+        classical=partial(fingerprints.FittedImpairments, echoes=echoes),
     )
     for name, echoes in [("residual", True), ("residual-multipath", False)]
 } | {

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from uwasim_ssl.frontend.emitters import fingerprint, statistics
+from uwasim_ssl.features.emitters import fingerprint, statistics
 from uwasim_ssl.models.augmentations import standardised
 from uwasim_ssl.models.resnet import ResNet
 
@@ -79,8 +79,8 @@ class ResidualEncoder(nn.Module):
         return features
 
 
-class FittedFlaws(nn.Module):
-    """The classical features: the fitted flaws, in forms that do not depend on the locked phase."""
+class FittedImpairments(nn.Module):
+    """The fitted hardware impairments, in forms that do not depend on the locked phase."""
 
     def __init__(self, *, echoes: bool) -> None:
         super().__init__()
@@ -107,7 +107,7 @@ class MeanStatistics(nn.Module):
         return blocks.mean(dim=1)
 
 
-Classical = FittedFlaws | MeanStatistics
+Classical = FittedImpairments | MeanStatistics
 
 
 def general_encoder() -> nn.Module:

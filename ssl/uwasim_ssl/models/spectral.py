@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from uwasim_ssl.frontend import lasting
-from uwasim_ssl.frontend.blind import MEASUREMENTS, RATE_SPECTRUM, SPECTRA
-from uwasim_ssl.frontend.cycles import PROFILE_BINS
+from uwasim_ssl.features import detection_features
+from uwasim_ssl.features.blind import MEASUREMENTS, RATE_SPECTRUM, SPECTRA
+from uwasim_ssl.features.cyclostationary import PROFILE_BINS
 from uwasim_ssl.models.resnet import convolution
 
 _COLOUR = 0.12
@@ -33,7 +33,7 @@ class _Colour(nn.Module):
         knots = torch.randn(len(spectra), 1, 12, device=spectra.device)
         knots *= _COLOUR * torch.rand(len(spectra), 1, 1, device=spectra.device)
         bumps = nn.functional.interpolate(knots, PROFILE_BINS, mode="linear")
-        levels, peaks = spectra.tensor_split([lasting.LEVEL_SPECTRA], dim=1)
+        levels, peaks = spectra.tensor_split([detection_features.LEVEL_SPECTRA], dim=1)
         return torch.cat([levels + bumps, peaks], dim=1)
 
 
@@ -50,7 +50,7 @@ def two_convolutions() -> nn.Module:
     return nn.Sequential(
         _Mirror(),
         _Colour(),
-        convolution(1, lasting.SPECTRA, 32, 9),
+        convolution(1, detection_features.SPECTRA, 32, 9),
         nn.ReLU(),
         nn.AvgPool1d(8),
         convolution(1, 32, DETECTOR_FEATURES // 2, 21),

@@ -1,4 +1,4 @@
-"""Finding and naming the signals in a recording."""
+"""Detection and classification of the signals in a wideband recording."""
 
 import lazy_loader
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from uwasim.core import Floats, Integers, Singles, kernel, summing
-from uwasim_ssl.frontend.spectra import pool_mean, smooth
-from uwasim_ssl.frontend.stretches import Box
+from uwasim_ssl.features.segments import Box
+from uwasim_ssl.features.spectra import pool_mean, smooth
 
 _NOISE, _SCATTER = 0.767, 0.62  # Of the levels of noise; the latter allows for overlap.
 _LEAST_RISE = 0.2  # A signal at -2.5 dB.

@@ -1,4 +1,4 @@
-"""Everything in a stretch that may be a signal: bursts, steady humps, and groups of tones."""
+"""Everything in a segment that may be a signal: bursts, steady humps, and groups of tones."""
 
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy.ndimage import grey_closing, grey_opening, median_filter, uniform_filter1d
 
 from uwasim.core import Floats, Singles
-from uwasim_ssl.frontend.stretches import Box, Stretch
-from uwasim_ssl.runs import Run
+from uwasim_ssl.features.segments import Box, Segment
 from uwasim_ssl.scanning import bursts
 from uwasim_ssl.scanning.outlines import Outlines
 from uwasim_ssl.scanning.sweeps import find_sweeps
+from uwasim_ssl.training.runs import Run
 
 _LOUD_RISE = 3.6
 _LEAST_WEIGHT = 6.0
@@ -40,7 +40,7 @@ class Candidate:
     evidence
         The log odds that a burst is a signal, from its outline alone.
     under
-        For a steady signal, the noise in each bin. Of a burst that is the stretch's floor.
+        For a steady signal, the noise in each bin. Of a burst that is the segment's floor.
     only_as
         Where it joins other candidates, the families as which it may stand in their place.
     pulses
@@ -62,29 +62,29 @@ class Candidate:
     is_sweep: bool = False
 
 
-def find_candidates(stretch: Stretch, finder: Run) -> list[Candidate]:
+def find_candidates(segment: Segment, finder: Run) -> list[Candidate]:
     found = (
-        _bursts(stretch, Outlines(stretch, finder)) + (humps := _humps(stretch)) + _groups(humps)
+        _bursts(segment, Outlines(segment, finder)) + (humps := _humps(segment)) + _groups(humps)
     )
-    if not stretch.is_real:
+    if not segment.is_real:
         return found
     # What reaches zero frequency has no carrier, and what reaches half the rate is aliased.
     return [
         one
         for one in found
-        if min(one.center, stretch.bins - one.center) >= max(_LOWEST_BIN, 0.56 * one.width)
+        if min(one.center, segment.bins - one.center) >= max(_LOWEST_BIN, 0.56 * one.width)
     ]
 
 
-def _bursts(stretch: Stretch, outlines: Outlines) -> list[Candidate]:
+def _bursts(segment: Segment, outlines: Outlines) -> list[Candidate]:
     """The finder sees weak and sparse bursts among clutter; grown boxes, the loud and the large."""
-    levels = bursts.levels_of(stretch.ratio)
+    levels = bursts.levels_of(segment.ratio)
     found: list[Candidate] = []
     exact: list[Box] = []
     grown = bursts.find_bursts(levels, most=_MAX_BOXES)
-    for box, odds in find_sweeps(stretch, [burst.box for burst in grown]):
+    for box, odds in find_sweeps(segment, [burst.box for burst in grown]):
         found += _of_burst(
-            stretch, box, _LOUD_RISE, weight=200 * odds, evidence=odds, is_sweep=True
+            segment, box, _LOUD_RISE, weight=200 * odds, evidence=odds, is_sweep=True
         )
     for burst in grown:
         box, reach, rise = burst
@@ -97,31 +97,31 @@ def _bursts(stretch: Stretch, outlines: Outlines) -> list[Candidate]:
         weight = (1 + 2 * square) * _weight(burst)
         if weight >= _LEAST_WEIGHT or rise >= _LOUD_RISE / 2:
             skirted = box._replace(low=reach.low, high=reach.high)
-            found += _of_burst(stretch, skirted, rise, weight=weight, evidence=square)
+            found += _of_burst(segment, skirted, rise, weight=weight, evidence=square)
             if rise > 1 and square > 4:
                 exact.append(box)
     # An outline's edges are less exact than those grown around a clear burst.
     for box, odds in outlines.boxes():
-        is_rumble = stretch.is_real and box.low < box.bins / 2
+        is_rumble = segment.is_real and box.low < box.bins / 2
         if not (is_rumble or any(box.likeness(other) > 0.45 for other in exact)):
-            found += _of_outline(stretch, levels, box, odds)
+            found += _of_outline(segment, levels, box, odds)
     kept = _apart(found, 0.8)
     return kept + _trains(kept)
 
 
-def _of_outline(stretch: Stretch, levels: Singles, box: Box, odds: float) -> list[Candidate]:
+def _of_outline(segment: Segment, levels: Singles, box: Box, odds: float) -> list[Candidate]:
     about = {
         "is_outline": True,
         "weight": 20 + 40 * odds**2,
         "evidence": min(2 * (odds - _EVEN_FINDER_ODDS), 8) + bursts.squareness(levels, box) / 2,
     }
-    wide = box._replace(low=max(box.low - 1, 0), high=min(box.high + 1, stretch.bins))
+    wide = box._replace(low=max(box.low - 1, 0), high=min(box.high + 1, segment.bins))
     rise = max(float(np.median(levels[box.cells])), 0) + 0.2
     # Where the power lies in far less than the outline, a tone has faded or a whistle crosses it.
     center, width = (box.low + box.high - 1) / 2, 0.9 * box.bins
     return [
         one if one.width >= 0.6 * box.bins else replace(one, box=box, center=center, width=width)
-        for one in _of_burst(stretch, wide, rise, **about)
+        for one in _of_burst(segment, wide, rise, **about)
     ]
 
 
@@ -164,10 +164,10 @@ def _trains(pulses: list[Candidate]) -> list[Candidate]:
     ]
 
 
-def _of_burst(stretch: Stretch, box: Box, rise: float, **about: Any) -> list[Candidate]:
+def _of_burst(segment: Segment, box: Box, rise: float, **about: Any) -> list[Candidate]:
     # Whistles that cross a weak signal must not count as its band.
-    excess = stretch.ratio[box.cells].clip(max=10 * np.exp(2.5 * min(rise, 20))).mean(axis=0) - 1
-    floor = stretch.floor[box.cells[1]]
+    excess = segment.ratio[box.cells].clip(max=10 * np.exp(2.5 * min(rise, 20))).mean(axis=0) - 1
+    floor = segment.floor[box.cells[1]]
     return _measured(box, excess * _evened(floor, excess), **about)
 
 
@@ -214,39 +214,39 @@ def runs_of(inside: NDArray[np.bool_]) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _humps(stretch: Stretch) -> list[Candidate]:
+def _humps(segment: Segment) -> list[Candidate]:
     """Find where the usual spectrum stands above its neighbours, at each of several widths."""
-    floor_db, humps, widest = 10 * np.log10(stretch.usual), [], 9
-    while widest < 2 * stretch.bins:
-        scatter_db = 4.3 / np.sqrt(stretch.columns / 3 * max(widest // 24, 1))
+    floor_db, humps, widest = 10 * np.log10(segment.usual), [], 9
+    while widest < 2 * segment.bins:
+        scatter_db = 4.3 / np.sqrt(segment.columns / 3 * max(widest // 24, 1))
         level_db = uniform_filter1d(floor_db, widest // 16 | 1, mode="nearest")
         under_db = (
-            grey_opening(level_db, (min(widest, stretch.bins - 3),), mode="nearest") + scatter_db
+            grey_opening(level_db, (min(widest, segment.bins - 3),), mode="nearest") + scatter_db
         )
         rise_db, under = level_db - under_db, 10 ** (under_db / 10)
         for low, high in runs_of(rise_db > _HUMP_EDGE_DB):
             peak_db = rise_db[low:high].max()
             if peak_db > _HUMP_PEAK_DB + 2 * scatter_db and high - low > 1:
-                whole = Box(0, stretch.columns, max(low - 1, 0), min(high + 1, stretch.bins))
-                excess = (stretch.usual - under)[whole.cells[1]]
+                whole = Box(0, segment.columns, max(low - 1, 0), min(high + 1, segment.bins))
+                excess = (segment.usual - under)[whole.cells[1]]
                 score = min(rise_db[low:high].mean(), 10) * np.sqrt(high - low)
                 humps += _measured(whole, excess, weight=score, under=under)
         widest = int(2.5 * widest)
-    return [part for hump in _apart(humps, 0.7)[:_MAX_HUMPS] for part in _while_on(stretch, hump)]
+    return [part for hump in _apart(humps, 0.7)[:_MAX_HUMPS] for part in _while_on(segment, hump)]
 
 
-def _while_on(stretch: Stretch, hump: Candidate) -> list[Candidate]:
+def _while_on(segment: Segment, hump: Candidate) -> list[Candidate]:
     """Cut a hump where it pauses."""
     assert hump.under is not None
     bins, beyond = hump.box.cells[1], hump.box.bins // 2 + 2
     # The foot of a hump may be the stop band of a filter, far below the noise beside it.
-    sides = stretch.usual[: bins.start][-beyond:], stretch.usual[bins.stop :][:beyond]
+    sides = segment.usual[: bins.start][-beyond:], segment.usual[bins.stop :][:beyond]
     beside = max((np.quantile(side, 0.3) for side in sides if side.size), default=0)
-    usual = stretch.usual[bins].sum()
+    usual = segment.usual[bins].sum()
     if beside * hump.box.bins > 0.8 * usual:
         return []
     hump = replace(hump, under=(under := np.maximum(hump.under, beside)))
-    level = stretch.ratio[:, bins] @ (stretch.floor[bins] / usual).astype(np.float32)
+    level = segment.ratio[:, bins] @ (segment.floor[bins] / usual).astype(np.float32)
     off = max(np.sqrt(under[bins].sum() / usual), 0.1)
     span = max(2 * _GAP_COLUMNS, min(400 // hump.box.bins, 100)) | 1
     on = grey_closing(
@@ -255,13 +255,13 @@ def _while_on(stretch: Stretch, hump: Candidate) -> list[Candidate]:
     on = median_filter(on, span, mode="mirror") > min(off, 0.7)
     parts = []
     for first, stop in runs_of(on):
-        if stop - first >= (_LEAST_ON if on.mean() < 0.7 else 0.05) * stretch.columns:
+        if stop - first >= (_LEAST_ON if on.mean() < 0.7 else 0.05) * segment.columns:
             # The smoothing has moved its edges outwards.
             gains, reach = level[first:stop] - min(off, 0.7), min(span, stop - first) // 3
             lead, tail = (
                 int(np.append(0, run[:reach].cumsum()).argmin()) for run in (gains, gains[::-1])
             )
-            first, stop = first + lead * (first > 0), stop - tail * (stop < stretch.columns)
+            first, stop = first + lead * (first > 0), stop - tail * (stop < segment.columns)
             parts.append(replace(hump, box=hump.box._replace(first=first, stop=stop)))
     return parts
 

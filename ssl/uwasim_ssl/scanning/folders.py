@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from modsets.importing import find_files, is_self_describing
-from uwasim.core import run_tasks
-from uwasim_ssl.frontend.views import one_blas_thread
-from uwasim_ssl.runs import Run
-from uwasim_ssl.scanning.naming import Namer
+from uwasim.core import Progress, no_progress, run_tasks
+from uwasim_ssl.features.views import one_blas_thread
+from uwasim_ssl.scanning.classify import ScanNetworks
 from uwasim_ssl.scanning.scanner import Detection, scan_with, worker_count
-from uwasim_ssl.training.examples import Progress, no_progress
+from uwasim_ssl.training.runs import Run
 
 
 class Scanned(NamedTuple):
@@ -41,14 +40,14 @@ def scan_files(
     ]
     if not files:
         raise ValueError(f"{given[0]} holds no WAV, FLAC or SigMF recording")
-    namer, threads = Namer(model), worker_count(workers)
+    networks, threads = ScanNetworks(model), worker_count(workers)
     at_once = min(threads, len(files))
     results: dict[int, Scanned] = {}
 
     def task(index: int, advance: Callable[[int], None]) -> None:
         try:
             found = scan_with(
-                namer, files[index], channel, threads // at_once, lambda *progress: advance(0)
+                networks, files[index], channel, threads // at_once, lambda *progress: advance(0)
             )
             results[index] = Scanned(files[index], found, None)
         except (ValueError, OSError) as error:

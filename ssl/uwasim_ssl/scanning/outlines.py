@@ -1,13 +1,13 @@
-"""Boxes around what the finder network takes for bursts."""
+"""Turns the finder network's output into boxes of time and frequency."""
 
 import numpy as np
 from scipy.ndimage import find_objects, label
 from scipy.special import logit
 
 from uwasim.core import Singles
-from uwasim_ssl.frontend.stretches import Box, Stretch
-from uwasim_ssl.models.outlining import MULTIPLE, NOISE_LEVEL, PATCH
-from uwasim_ssl.runs import Run
+from uwasim_ssl.features.segments import Box, Segment
+from uwasim_ssl.models.unet import MULTIPLE, NOISE_LEVEL, PATCH
+from uwasim_ssl.training.runs import Run
 
 _THRESHOLDS = (0.45, 0.65, 0.85)
 _EDGE_SHARE = 0.5
@@ -18,13 +18,13 @@ _NOISE_ODDS, _LEAST_ODDS = -1.5, 0.8
 
 
 class Outlines:
-    """The chance that each patch of a stretch is in a burst."""
+    """The chance that each patch of a segment is in a burst."""
 
-    def __init__(self, stretch: Stretch, finder: Run) -> None:
-        self._columns = stretch.columns
+    def __init__(self, segment: Segment, finder: Run) -> None:
+        self._columns = segment.columns
         levels = np.pad(
-            np.log1p(stretch.ratio),
-            [(0, -stretch.columns % MULTIPLE), (0, 0)],
+            np.log1p(segment.ratio),
+            [(0, -segment.columns % MULTIPLE), (0, 0)],
             constant_values=NOISE_LEVEL,
         )
         self._chances = finder.infer(levels[None])[1][:, 1].reshape(len(levels) // PATCH[0], -1)

@@ -23,8 +23,8 @@ from uwasim.io import (
     read_sigmf_metadata,
     write_recording,
 )
-from uwasim_ssl.frontend.spectra import pool_mean
-from uwasim_ssl.frontend.stretches import spectrogram, window_samples
+from uwasim_ssl.features.segments import spectrogram, window_samples
+from uwasim_ssl.features.spectra import pool_mean
 from uwasim_ssl.scanning.scanner import Detection
 
 if TYPE_CHECKING:

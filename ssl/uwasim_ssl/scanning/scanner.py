@@ -1,4 +1,4 @@
-"""Scans a recording a stretch at a time, and joins what the stretches and channels share."""
+"""Scans a recording segment by segment, and joins the pieces of each signal."""
 
 import math
 import threading
@@ -9,20 +9,19 @@ from os import PathLike
 
 import numpy as np
 
-from uwasim.core import Block, Stream, default_workers, run_tasks
+from uwasim.core import Block, Progress, Stream, default_workers, no_progress, run_tasks
 from uwasim.io import open_recording
-from uwasim_ssl.frontend.stretches import Stretch, window_samples
-from uwasim_ssl.frontend.views import one_blas_thread
-from uwasim_ssl.prediction import UNKNOWN
-from uwasim_ssl.runs import Run
-from uwasim_ssl.scanning.choosing import signals_in, snr_of
-from uwasim_ssl.scanning.naming import Namer, Verdict
-from uwasim_ssl.training.examples import Progress, no_progress
+from uwasim_ssl.features.segments import Segment, window_samples
+from uwasim_ssl.features.views import one_blas_thread
+from uwasim_ssl.scanning.classify import ScanNetworks, Verdict
+from uwasim_ssl.scanning.suppression import signals_in, snr_of
+from uwasim_ssl.tasks.prediction import UNKNOWN
+from uwasim_ssl.training.runs import Run
 
-_STRETCH_COLUMNS, _MAX_STRETCH_SAMPLES = 2048, 1 << 22
+_SEGMENT_COLUMNS, _MAX_SEGMENT_SAMPLES = 2048, 1 << 22
 _OVERLAP = 1 / 16
 _READ_VALUES = 1 << 23  # Channels beyond this are read in another pass.
-_MAX_WORKERS = 4  # Each holds a stretch.
+_MAX_WORKERS = 4  # Each holds a segment.
 _MOST_SNR_DB = 100.0
 
 
@@ -81,7 +80,9 @@ def scan(
         Threads; by default one for each core, up to 4. The result does not depend on it.
     """
     with one_blas_thread():
-        return scan_with(Namer(model), recording, channel, worker_count(workers), on_progress)
+        return scan_with(
+            ScanNetworks(model), recording, channel, worker_count(workers), on_progress
+        )
 
 
 def worker_count(workers: int | None) -> int:
@@ -91,7 +92,7 @@ def worker_count(workers: int | None) -> int:
 
 
 def scan_with(
-    namer: Namer,
+    networks: ScanNetworks,
     recording: Stream | str | PathLike[str],
     channel: int | None,
     workers: int,
@@ -102,7 +103,7 @@ def scan_with(
         raise ValueError(f"channel must be from 0 to {stream.channels - 1}, got {channel}")
     channels = range(stream.channels) if channel is None else range(channel, channel + 1)
     window = window_samples(stream.sample_rate_hz)
-    size = min(_STRETCH_COLUMNS * window // 2, _MAX_STRETCH_SAMPLES, stream.samples)
+    size = min(_SEGMENT_COLUMNS * window // 2, _MAX_SEGMENT_SAMPLES, stream.samples)
     count = int(np.ceil((stream.samples - size) / (size * (1 - _OVERLAP)))) + 1
     starts = np.linspace(0, stream.samples - size, count).astype(np.int64).tolist()
     found: list[list[Detection]] = [[] for _ in starts]
@@ -110,11 +111,11 @@ def scan_with(
     def task(index: int, advance: Callable[[int], None]) -> None:
         for number, samples in _read(stream, starts[index], size, channels, reading):
             if samples.size >= window and np.ptp(samples.real) + np.ptp(samples.imag) > 0:
-                stretch = Stretch(samples, window)
-                verdicts = signals_in(stretch, namer)
+                segment = Segment(samples, window)
+                verdicts = signals_in(segment, networks)
                 for verdict in verdicts:
-                    snr = snr_of(stretch, verdict, verdicts)
-                    one = _described(stream, starts[index], stretch, verdict, snr)
+                    snr = snr_of(segment, verdict, verdicts)
+                    one = _described(stream, starts[index], segment, verdict, snr)
                     found[index].append(replace(one, channel=number))
         advance(1)
 
@@ -143,14 +144,14 @@ def _read(
 
 
 def _described(
-    stream: Stream, start: int, stretch: Stretch, verdict: Verdict, snr: float
+    stream: Stream, start: int, segment: Segment, verdict: Verdict, snr: float
 ) -> Detection:
     candidate, box = verdict.candidate, verdict.candidate.box
-    rate_hz, bin_hz = stream.sample_rate_hz, stream.sample_rate_hz / stretch.window
+    rate_hz, bin_hz = stream.sample_rate_hz, stream.sample_rate_hz / segment.window
     return Detection(
-        start_s=(start + box.first * stretch.hop) / rate_hz,
-        end_s=(start + min(box.stop * stretch.hop, stretch.samples.size)) / rate_hz,
-        center_hz=(stream.carrier_hz or 0) + (candidate.center - stretch.zero_bin) * bin_hz,
+        start_s=(start + box.first * segment.hop) / rate_hz,
+        end_s=(start + min(box.stop * segment.hop, segment.samples.size)) / rate_hz,
+        center_hz=(stream.carrier_hz or 0) + (candidate.center - segment.zero_bin) * bin_hz,
         bandwidth_hz=candidate.width * bin_hz,
         snr_db=min(10 * math.log10(snr), _MOST_SNR_DB),
         label=verdict.label,
@@ -159,7 +160,7 @@ def _described(
 
 
 def _joined(pieces: list[Detection]) -> list[Detection]:
-    """Join the pieces of a signal that several stretches or channels hold."""
+    """Join the pieces of a signal that several segments or channels hold."""
     done: list[list[Detection]] = []
     open_groups: list[list[Detection]] = []
     for piece in sorted(pieces, key=lambda piece: (piece.start_s, piece.center_hz)):

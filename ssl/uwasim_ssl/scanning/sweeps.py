@@ -1,4 +1,4 @@
-"""Tells a lone chirp from a whistle, which looks the same but follows no exact law."""
+"""Tests whether a box holds a linear or hyperbolic sweep, which a whistle does not."""
 
 import math
 
@@ -6,8 +6,8 @@ import numpy as np
 import scipy.fft
 
 from uwasim.core import Samples, phasors
-from uwasim_ssl.frontend.spectra import power, smooth
-from uwasim_ssl.frontend.stretches import Box, Stretch
+from uwasim_ssl.features.segments import Box, Segment
+from uwasim_ssl.features.spectra import power, smooth
 
 _LEAST_BINS, _LEAST_CYCLES = 10, 40
 _FAST_COLUMNS, _GAP_COLUMNS = 5, 6
@@ -18,26 +18,26 @@ _LEAST_SWEEP = 0.4  # Of the sample rate.
 _LINES = 2  # The paths that count.
 
 
-def find_sweeps(stretch: Stretch, boxes: list[Box]) -> list[tuple[Box, float]]:
+def find_sweeps(segment: Segment, boxes: list[Box]) -> list[tuple[Box, float]]:
     """Return the boxes that hold a sweep, with its log odds. Pieces of one are joined."""
     sweeps: list[tuple[Box, float]] = []
     for box in sorted(boxes):
-        if (odds := _log_odds(stretch, box)) < _LEAST_ODDS:
+        if (odds := _log_odds(segment, box)) < _LEAST_ODDS:
             continue
         if sweeps and box.first - (last := sweeps[-1][0]).stop <= _GAP_COLUMNS:
             both = box.joined(last)
-            if both.bins > 1.1 * last.bins and (joined := _log_odds(stretch, both)) > _LEAST_ODDS:
+            if both.bins > 1.1 * last.bins and (joined := _log_odds(segment, both)) > _LEAST_ODDS:
                 box, odds = both, max(joined, sweeps.pop()[1])
         sweeps.append((box, odds))
     return sweeps
 
 
-def _direction(stretch: Stretch, box: Box) -> int:
+def _direction(segment: Segment, box: Box) -> int:
     """Tell cheaply whether a box's loudest frequency rises throughout, falls, or does neither."""
-    is_rumble = stretch.is_real and box.low < box.bins / 4
+    is_rumble = segment.is_real and box.low < box.bins / 4
     if is_rumble or box.bins < _LEAST_BINS or box.area < 2 * _LEAST_CYCLES:
         return 0
-    cells = stretch.ratio[box.cells]
+    cells = segment.ratio[box.cells]
     if box.columns < _FAST_COLUMNS:
         times = np.arange(box.columns) @ cells / cells.sum(axis=0)
         late = times[box.bins // 2 :].mean() - times[: box.bins // 2].mean()
@@ -48,13 +48,13 @@ def _direction(stretch: Stretch, box: Box) -> int:
     return int(np.sign(rising - falling)) if max(rising, falling) > 0.5 else 0
 
 
-def _log_odds(stretch: Stretch, box: Box) -> float:
+def _log_odds(segment: Segment, box: Box) -> float:
     """Return those that a box holds one linear or hyperbolic sweep."""
-    if not (direction := _direction(stretch, box)):
+    if not (direction := _direction(segment, box)):
         return -math.inf
     center, rate = (box.low + box.high - 1) / 2, 1.25 * box.bins
-    samples = stretch.baseband(box.first - 0.5, box.stop + 0.5, center, rate)
-    laws = [math.inf, center / rate] if stretch.is_real else [math.inf]
+    samples = segment.baseband(box.first - 0.5, box.stop + 0.5, center, rate)
+    laws = [math.inf, center / rate] if segment.is_real else [math.inf]
     slope = direction * box.bins / rate / samples.size
     share = max(_coherence(samples, slope, law) for law in laws)
     # The longer and wider a whistle, the less of it any one law fits.

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uwasim_ssl.training.batches import Batches
+from uwasim_ssl.features.batches import Batches
 from uwasim_ssl.training.job import Job
 
 
@@ -15,7 +15,7 @@ def balanced_cross_entropy(job: Job, train: Batches) -> Callable[[Tensor, Tensor
     """Return a loss in which classes weigh the same whatever their numbers."""
     counts = np.bincount(train.labels, minlength=len(job.classes))
     weights = torch.tensor(1 / np.maximum(counts, 1), dtype=torch.float32)
-    return partial(nn.functional.cross_entropy, weight=weights.to(job.hardware.device))
+    return partial(nn.functional.cross_entropy, weight=weights.to(job.backend.device))
 
 
 def embedded(job: Job, module: nn.Module, data: Batches) -> Batches:

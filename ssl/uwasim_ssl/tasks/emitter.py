@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from uwasim.core import Integers, require_between, require_positive
+from uwasim.core import Integers, Progress, no_progress, require_between, require_positive
 from uwasim.io import guarding_inputs
-from uwasim_ssl import runs
-from uwasim_ssl.frontend.emitters import fingerprint
-from uwasim_ssl.frontend.views import view_of
-from uwasim_ssl.labels import class_numbers, labelled_rows, task_classes
+from uwasim_ssl.features.emitters import fingerprint
+from uwasim_ssl.features.views import view_of
 from uwasim_ssl.models.catalogue import BYOL, CLASSICAL, EMITTER_METHODS, IDENTIFIERS, MOCO
 from uwasim_ssl.tasks.identifying import fit_identifier, tuning_rate
-from uwasim_ssl.training.examples import PathName, Progress, no_progress
+from uwasim_ssl.tasks.labels import class_numbers, labelled_rows, task_classes
+from uwasim_ssl.training import runs
+from uwasim_ssl.training.examples import PathName
 from uwasim_ssl.training.job import Job
 from uwasim_ssl.training.settings import EmitterSettings, choose_settings
 from uwasim_ssl.training.splits import settle_splits
-from uwasim_ssl.training.stores import Places, Store
+from uwasim_ssl.training.store_reader import Places, StoreReader
 
 _PROBED_FRAMES = 48
 _OF_STEPS = ("steps", "epochs", "minutes", "batch_size", "learning_rate")
@@ -65,7 +65,7 @@ def train_emitter(
     CollapseError
         If pretraining puts all frames at one point, or on one line.
     """
-    data = Store(store)
+    data = StoreReader(store)
     classes = task_classes(runs.EMITTER, data)
     if len(classes) < 2:
         raise ValueError(f"{data.path} has labels for {len(classes)} emitters; two are the least")
@@ -121,7 +121,7 @@ def train_emitter(
     )
 
 
-def choose_encoder(store: Store, rows: Integers) -> str:
+def choose_encoder(store: StoreReader, rows: Integers) -> str:
     """Return the encoder that suits a store's waveform and channel, judging by a few frames."""
     probed = np.unique(np.random.default_rng(0).choice(rows, _PROBED_FRAMES))
     frames = store.frames(probed)
@@ -136,7 +136,7 @@ def choose_encoder(store: Store, rows: Integers) -> str:
 
 
 def _draw_labels(
-    store: Store, classes: list[str], count: int | None, seed: int
+    store: StoreReader, classes: list[str], count: int | None, seed: int
 ) -> tuple[Integers, Integers]:
     """Return some labelled training rows. With one seed, a smaller draw is part of a larger."""
     rows, labels = labelled_rows(runs.EMITTER, store, classes, "train")

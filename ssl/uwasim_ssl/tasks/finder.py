@@ -9,16 +9,16 @@ import torch
 from torch import Tensor, nn
 
 from modsets.recipes import NOISE_CLASS
-from uwasim.core import Floats
-from uwasim_ssl import runs
-from uwasim_ssl.frontend.stretches import TILE_BINS
-from uwasim_ssl.labels import DETECTOR_CLASSES
+from uwasim.core import Floats, Progress
+from uwasim_ssl.features.segments import TILE_BINS
 from uwasim_ssl.models.catalogue import FINDERS, Classifier
-from uwasim_ssl.models.outlining import PATCH
-from uwasim_ssl.training.examples import PathName, Progress
+from uwasim_ssl.models.unet import PATCH
+from uwasim_ssl.tasks.labels import DETECTOR_CLASSES
+from uwasim_ssl.training import runs
+from uwasim_ssl.training.examples import PathName
 from uwasim_ssl.training.job import Fitted, Job
 from uwasim_ssl.training.settings import choose_settings
-from uwasim_ssl.training.stores import Places, Store
+from uwasim_ssl.training.store_reader import Places, StoreReader
 from uwasim_ssl.training.trainer import Stage
 
 _FILLED = 0.9  # Of a stated bandwidth.
@@ -35,7 +35,7 @@ def train_finder(
     **settings: Any,
 ) -> runs.Run:
     """Train on stores of bursts, whose frames are a whole number of 1,024 samples long."""
-    store = Store(places)
+    store = StoreReader(places)
     job = Job(
         task=runs.FINDER,
         classes=DETECTOR_CLASSES,
@@ -49,7 +49,7 @@ def train_finder(
     return job.run(partial(_fit, job), examples=int(np.sum(store.column("split") == "train")))
 
 
-def _edges(store: Store) -> Floats:
+def _edges(store: StoreReader) -> Floats:
     """Return each example's first and last time, then frequency, in patches."""
     per_s, per_hz = 2 * store.sample_rate_hz / TILE_BINS, TILE_BINS / store.sample_rate_hz
     times = [store.column(name) * per_s / PATCH[0] for name in ("burst_start_s", "burst_end_s")]
@@ -79,7 +79,7 @@ def _fit(job: Job) -> Fitted:
         job.batches(name, rows := np.flatnonzero(split == name), rows)
         for name in ("train", "validation")
     )
-    edges = torch.tensor(_edges(job.store), dtype=torch.float32, device=job.hardware.device)
+    edges = torch.tensor(_edges(job.store), dtype=torch.float32, device=job.backend.device)
     model = Classifier(job.encoder, method=settings.method, classes=2)
     trainer = job.trainer(model)
     trainer.fit(

@@ -9,14 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from uwasim.core import Integers
-from uwasim_ssl.frontend.views import RAW
+from uwasim_ssl.features.batches import Batches
+from uwasim_ssl.features.views import RAW
+from uwasim_ssl.models import schedules
 from uwasim_ssl.models.augmentations import AUGMENTATIONS
 from uwasim_ssl.models.catalogue import BYOL, CLASSICAL, IDENTIFIERS, MOCO, PLAIN, UNTRAINED
 from uwasim_ssl.models.identifier import Identifier
 from uwasim_ssl.models.pretraining import MAX_QUEUE, Byol, Heads, Moco, Twins
 from uwasim_ssl.tasks.classifying import accuracy, balanced_cross_entropy, embedded
-from uwasim_ssl.training import ranks, schedules
-from uwasim_ssl.training.batches import Batches
+from uwasim_ssl.training import distributed
 from uwasim_ssl.training.job import Fitted, Job
 from uwasim_ssl.training.settings import EmitterSettings, Settings
 from uwasim_ssl.training.trainer import Stage, Trainer
@@ -141,14 +142,14 @@ def _twins(job: Job, encoder: nn.Module, frames: int) -> Twins:
             pair=pair,
             queue=queue,
             temperature=job.settings.temperature,
-            gather=ranks.pooled,
+            gather=distributed.pooled,
         )
     return Byol(encoder, features=features, heads=heads, pair=pair)
 
 
 def _pretrain(job: Job, trainer: Trainer, twins: Twins, pool: Batches, watched: Batches) -> None:
     settings = job.settings
-    inputs = torch.from_numpy(next(watched.in_order(_WATCHED_FRAMES))[0]).to(job.hardware.device)
+    inputs = torch.from_numpy(next(watched.in_order(_WATCHED_FRAMES))[0]).to(job.backend.device)
 
     def check(share: float) -> dict[str, float]:
         spread, dimensions = twins.variety(inputs)

@@ -9,25 +9,25 @@ from typing import Any
 import torch
 from torch import nn
 
-from uwasim.core import Integers
+from uwasim.core import Integers, Progress, no_progress
 from uwasim.io import guarding_inputs
-from uwasim_ssl import runs
-from uwasim_ssl.labels import (
+from uwasim_ssl.models import schedules
+from uwasim_ssl.models.catalogue import CLASSIFIERS, DETECTORS, SUPCON, Classifier
+from uwasim_ssl.models.losses import supcon_loss
+from uwasim_ssl.tasks.classifying import accuracy, balanced_cross_entropy, embedded
+from uwasim_ssl.tasks.labels import (
     SIGNAL_CLASS,
     class_numbers,
     labelled_rows,
     place_of,
     task_classes,
 )
-from uwasim_ssl.models.catalogue import CLASSIFIERS, DETECTORS, SUPCON, Classifier
-from uwasim_ssl.models.losses import supcon_loss
-from uwasim_ssl.tasks.classifying import accuracy, balanced_cross_entropy, embedded
-from uwasim_ssl.training import schedules
-from uwasim_ssl.training.examples import PathName, Progress, no_progress
+from uwasim_ssl.training import runs
+from uwasim_ssl.training.examples import PathName
 from uwasim_ssl.training.job import Fitted, Job
 from uwasim_ssl.training.settings import choose_settings
 from uwasim_ssl.training.splits import settle_splits
-from uwasim_ssl.training.stores import Places, Store
+from uwasim_ssl.training.store_reader import Places, StoreReader
 from uwasim_ssl.training.trainer import Stage
 
 _SIGNAL_ODDS = 1 / 9  # The sea is mostly noise, and of more kinds than any training set has.
@@ -106,7 +106,7 @@ def _train(
             task, asked
         )
     settings = choose_settings(DETECTORS if task == runs.DETECTOR else CLASSIFIERS, **asked)
-    store = Store(places)
+    store = StoreReader(places)
     classes = task_classes(task, store)
     if source:
         source.require_frames(

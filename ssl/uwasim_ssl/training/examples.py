@@ -5,7 +5,6 @@ import hashlib
 import math
 import os
 import tempfile
-from collections.abc import Callable
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 from modsets.store import DAMAGED_NPZ
 from uwasim.core import (
     Integers,
+    Progress,
     Singles,
     default_workers,
     prune,
@@ -24,21 +24,15 @@ from uwasim.core import (
     writable_cache,
 )
 from uwasim.io import whole_file
-from uwasim_ssl.frontend import views
-from uwasim_ssl.training import ranks
-from uwasim_ssl.training.stores import Store
+from uwasim_ssl.features import views
+from uwasim_ssl.training import distributed
+from uwasim_ssl.training.store_reader import StoreReader
 
 PathName = str | PathLike[str]
-Progress = Callable[[str, int, int], None]
-"""Called with the name of a step, how much of it is done, and its total."""
 
 _BLOCK_BYTES = 1 << 24
 _CACHE_GB = 2  # Of features, besides those of the store in use.
 _CACHE_FOLDER = r"[a-z-]+-[0-9a-f]{12}-[0-9a-f]{16}"
-
-
-def no_progress(step: str, done: int, total: int) -> None:
-    pass
 
 
 def block_positions(rows: Integers, samples: int) -> list[slice]:
@@ -53,7 +47,7 @@ def block_positions(rows: Integers, samples: int) -> list[slice]:
 class Examples:
     """Some rows of a store under one view."""
 
-    def __init__(self, store: Store, rows: Integers, view: str) -> None:
+    def __init__(self, store: StoreReader, rows: Integers, view: str) -> None:
         self._store, self._rows, self._view = store, rows, view
         self.blocks = block_positions(rows, store.samples)
         name, root = (
@@ -91,7 +85,9 @@ class Examples:
             prune(self._folder, _CACHE_FOLDER, limit_bytes=_cache_limit_bytes())
         missing = [
             block
-            for block in (self.blocks[ranks.index() :: ranks.count()] if shared else self.blocks)
+            for block in (
+                self.blocks[distributed.index() :: distributed.count()] if shared else self.blocks
+            )
             if self._view != views.RAW and not self._cache_file(self._rows[block]).exists()
         ]
         if missing:

@@ -16,17 +16,16 @@ import torch
 from torch import nn
 
 from modsets.store import Contents, is_vacant, joined_contents, locked
-from uwasim.core import Integers, Singles
+from uwasim.core import Integers, Progress, Singles
 from uwasim.io import PARTIAL, require_not_input
-from uwasim_ssl import runs
-from uwasim_ssl.frontend.views import require_long_enough
-from uwasim_ssl.hardware import Hardware, choose_hardware
+from uwasim_ssl.features.batches import MEMORY_BYTES, Batches
+from uwasim_ssl.features.views import require_long_enough
 from uwasim_ssl.models.catalogue import ENCODERS, Classifier, Encoder
-from uwasim_ssl.training import ranks
-from uwasim_ssl.training.batches import MEMORY_BYTES, Batches
-from uwasim_ssl.training.examples import Examples, Progress
+from uwasim_ssl.training import distributed, runs
+from uwasim_ssl.training.backend import Backend, choose_backend
+from uwasim_ssl.training.examples import Examples
 from uwasim_ssl.training.settings import Settings
-from uwasim_ssl.training.stores import Store
+from uwasim_ssl.training.store_reader import StoreReader
 from uwasim_ssl.training.trainer import Trainer
 
 Fitted = tuple[Classifier, dict[str, Any]]
@@ -44,7 +43,7 @@ logger = logging.getLogger(__name__)
 class Job:
     task: str
     classes: list[str]
-    store: Store
+    store: StoreReader
     settings: Settings
     out: Path
     device: str | None
@@ -58,19 +57,19 @@ class Job:
         return ENCODERS[self.settings.encoder]
 
     @cached_property
-    def hardware(self) -> Hardware:
-        return choose_hardware(self.device, large=self.encoder.large)
+    def backend(self) -> Backend:
+        return choose_backend(self.device, large=self.encoder.large)
 
     def run(self, fit: Callable[[], Fitted], *, examples: int) -> runs.Run:
         """Call `fit` for a model and its metrics, unless the folder holds them already."""
-        out, settings, hardware = self.out, self.settings, self.hardware
+        out, settings, backend = self.out, self.settings, self.backend
         require_long_enough(self.store.samples)
         require_not_input(out)
-        ranks.join(hardware.device)
-        record, is_first = self._record(), ranks.index() == 0
+        distributed.join(backend.device)
+        record, is_first = self._record(), distributed.index() == 0
         self._previous(record)
         with locked(out) if is_first else nullcontext():
-            previous = ranks.agreed(self._previous(record) if is_first else {})
+            previous = distributed.agreed(self._previous(record) if is_first else {})
             is_complete = "weights_sha256" in previous
             if is_first and is_complete:
                 logger.info("%s already holds this run, complete.", out)
@@ -85,23 +84,23 @@ class Job:
                     settings.encoder,
                     settings.method,
                     f"{examples:,}",
-                    f"{ranks.count()} x {hardware.device.type}".removeprefix("1 x "),
-                    str(hardware.dtype).removeprefix("torch."),
+                    f"{distributed.count()} x {backend.device.type}".removeprefix("1 x "),
+                    str(backend.dtype).removeprefix("torch."),
                 )
-            ranks.wait_for_all()
+            distributed.wait_for_all()
             if not is_complete:
                 self._fit_and_write(fit, record)
             for path in out.iterdir() if is_first else ():
                 if _LEFT_OVER.fullmatch(path.name):
                     path.unlink()
-        ranks.wait_for_all()
+        distributed.wait_for_all()
         return runs.load_run(out, device=self.device)
 
     def _fit_and_write(self, fit: Callable[[], Fitted], record: dict[str, Any]) -> None:
-        with self.hardware.repeatable():
-            self.hardware.seed(self.settings.seed)
+        with self.backend.repeatable():
+            self.backend.seed(self.settings.seed)
             model, metrics = fit()
-        if ranks.index() == 0:
+        if distributed.index() == 0:
             earlier = self.source.seen if self.source else lambda split: Contents()
             seen = {
                 split: joined_contents([earlier(split), self.store.contents(rows)])
@@ -112,17 +111,17 @@ class Job:
                 + (self.source.untraced if self.source else []),
                 "sources_sha256": runs.write_sources(self.out, seen),
                 "metrics": metrics,
-                "device": f"{self.hardware.device} {self.hardware.dtype}",
+                "device": f"{self.backend.device} {self.backend.dtype}",
                 "versions": {name: version(name) for name in ("uwasim", "torch", "numpy")},
                 "weights_sha256": runs.write_weights(self.out, model),
             }
             runs.write_record(self.out, record | results)
 
     def trainer(self, model: nn.Module) -> Trainer:
-        self.hardware.place(model)
+        self.backend.place(model)
         return Trainer(
             model,
-            hardware=self.hardware,
+            backend=self.backend,
             seed=self.settings.seed,
             checkpoint=self.out / runs.CHECKPOINT,
             on_progress=self.on_progress,
@@ -132,7 +131,7 @@ class Job:
         self._rows_read[split] = rows
         examples = Examples(self.store, rows, self.encoder.view)
         examples.prepare(f"{split} features", self.on_progress, shared=True)
-        ranks.wait_for_all()
+        distributed.wait_for_all()
         return Batches(examples.read, examples.blocks, labels, examples.fetch)
 
     def taught(self, labels: Integers, split: str) -> Integers:
@@ -148,7 +147,7 @@ class Job:
         done, count = 0, len(data)
         self.on_progress("embeddings", 0, count)
         for inputs, _ in data.in_order(self.encoder.batch_size):
-            parts.append(self.hardware.run(module, inputs[: count - done]).cpu().numpy())
+            parts.append(self.backend.run(module, inputs[: count - done]).cpu().numpy())
             done += len(parts[-1])
             count = max(min(count, MEMORY_BYTES // (2 * parts[-1][0].nbytes)), done)
             self.on_progress("embeddings", done, count)

@@ -7,15 +7,15 @@ import numpy as np
 
 from modsets.store import Contents, deal, joined_contents
 from uwasim.core import Integers
-from uwasim_ssl.runs import Run
-from uwasim_ssl.training.stores import Store
+from uwasim_ssl.training.runs import Run
+from uwasim_ssl.training.store_reader import StoreReader
 
 _HELD_OUT_SHARES = (7, 1, 0)
 
 logger = logging.getLogger(__name__)
 
 
-def settle_splits(store: Store, labels: Integers, source: Run | None) -> None:
+def settle_splits(store: StoreReader, labels: Integers, source: Run | None) -> None:
     """Change `store.split`, given each frame's class or -1, and the run that is begun from."""
     split, is_labelled = store.split, labels >= 0
     seen = source.seen("train") if source else Contents()
@@ -34,7 +34,7 @@ def settle_splits(store: Store, labels: Integers, source: Run | None) -> None:
         _hold_out(store, labels)
 
 
-def _hold_out(store: Store, labels: Integers) -> None:
+def _hold_out(store: StoreReader, labels: Integers) -> None:
     split = store.split
     rows = np.flatnonzero((split == "train") & (labels >= 0))
     # A simulated frame is a group of its own.

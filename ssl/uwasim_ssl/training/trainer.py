@@ -12,9 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uwasim_ssl.hardware import Hardware
-from uwasim_ssl.training import ranks
-from uwasim_ssl.training.batches import Batch, Batches
+from uwasim.core import Progress
+from uwasim_ssl.features.batches import Batch, Batches
+from uwasim_ssl.models.schedules import Schedule, cosine
+from uwasim_ssl.training import distributed
+from uwasim_ssl.training.backend import Backend
 from uwasim_ssl.training.checkpoint import (
     Checkpoint,
     Tensors,
@@ -22,8 +24,6 @@ from uwasim_ssl.training.checkpoint import (
     on_cpu,
     save_checkpoint,
 )
-from uwasim_ssl.training.examples import Progress
-from uwasim_ssl.training.schedules import Schedule, cosine
 
 CHECKPOINT_EVERY_S = 10.0  # Longer for a large model, so that saving takes 5% at most.
 _CHECKS = 10  # Of a stage that keeps its last weights.
@@ -73,16 +73,16 @@ class Trainer:
         self,
         model: nn.Module,
         *,
-        hardware: Hardware,
+        backend: Backend,
         seed: int,
         checkpoint: Path,
         on_progress: Progress,
     ) -> None:
-        self._model, self._hardware, self._seed = model, hardware, seed
+        self._model, self._backend, self._seed = model, backend, seed
         self._path, self._on_progress = checkpoint, on_progress
         self._saved_at_s, self._saving_s = time.monotonic(), 0.0
         self._resumed = load_checkpoint(checkpoint)
-        ranks.wait_for_all()  # Nobody may save a newer one before all have read this.
+        distributed.wait_for_all()  # Nobody may save a newer one before all have read this.
         self.finished: dict[str, Any] = {}
         if self._resumed:
             model.load_state_dict(self._resumed.groups["model"])
@@ -96,10 +96,10 @@ class Trainer:
     def fit(self, stage: Stage) -> None:
         if stage.name in self.finished:
             return
-        size = min(stage.batch_size, len(stage.train)) // ranks.count() * ranks.count()
-        if ranks.count() > 1 and size < 2 * ranks.count():
+        size = min(stage.batch_size, len(stage.train)) // distributed.count() * distributed.count()
+        if distributed.count() > 1 and size < 2 * distributed.count():
             raise ValueError(
-                f"{ranks.count()} processes need batches of {2 * ranks.count()} or more"
+                f"{distributed.count()} processes need batches of {2 * distributed.count()} or more"
             )
         steps_per_epoch = len(stage.train) // size
         steps = stage.epochs * steps_per_epoch if stage.epochs else math.inf
@@ -108,11 +108,11 @@ class Trainer:
             stage.module.parameters(), weight_decay=stage.weight_decay, fused=True
         )
         scaler = torch.GradScaler(
-            self._hardware.device.type, enabled=self._hardware.dtype == torch.float16
+            self._backend.device.type, enabled=self._backend.dtype == torch.float16
         )
         stage.module.train()
         position, best = self._resume(optimiser, scaler)
-        shared = replace(stage, module=ranks.parallel(stage.module))
+        shared = replace(stage, module=distributed.parallel(stage.module))
 
         def share_done(step: float) -> float:
             return max(step / steps, position.seconds / (stage.seconds or math.inf))
@@ -121,7 +121,9 @@ class Trainer:
         clock_s = time.monotonic()
         for batch in self._batches(stage, size, position.step):
             # Seeding each step makes dropout and augmentation the same after a resume.
-            self._hardware.seed(int(self._rng(0, position.step).integers(2**63)) + ranks.index())
+            self._backend.seed(
+                int(self._rng(0, position.step).integers(2**63)) + distributed.index()
+            )
             checks_done = int(_CHECKS * share_done(position.step))
             rate = stage.learning_rate * stage.schedule(
                 share_done(position.step + 0.5), position.step // steps_per_epoch
@@ -134,7 +136,7 @@ class Trainer:
                 time.monotonic(),
             )
             if stage.seconds:
-                position.seconds = ranks.agreed(position.seconds)
+                position.seconds = distributed.agreed(position.seconds)
             share = share_done(position.step)
             due = position.step % steps_per_epoch == 0
             if stage.keep_last:
@@ -183,8 +185,8 @@ class Trainer:
 
     def _loss(self, stage: Stage, batch: Batch) -> Tensor:
         inputs, labels = batch
-        outputs = ranks.gathered(
-            self._hardware.run(stage.module, inputs[ranks.own_part(len(inputs))])
+        outputs = distributed.gathered(
+            self._backend.run(stage.module, inputs[distributed.own_part(len(inputs))])
         )
         return stage.loss(outputs, torch.from_numpy(labels).to(outputs.device))
 
@@ -212,20 +214,20 @@ class Trainer:
         self, stage: Stage, position: _Position, steps_per_epoch: int, share: float
     ) -> bool:
         """Note the loss on the validation split, and tell whether to keep these weights."""
-        ranks.share_buffers(stage.module)
+        distributed.share_buffers(stage.module)
         figures = stage.check(share)
         stage.module.eval()
         outputs = [
-            self._hardware.run(stage.module, inputs)
+            self._backend.run(stage.module, inputs)
             for inputs, _ in stage.validation.in_order(stage.batch_size)
         ]
-        labels = torch.from_numpy(stage.validation.labels).to(self._hardware.device)
+        labels = torch.from_numpy(stage.validation.labels).to(self._backend.device)
         # A contrastive loss depends on the company that an example keeps, so groups are fixed.
         groups = max(len(labels) // 1024, 1)
         parts = zip(
             torch.cat(outputs).tensor_split(groups), labels.tensor_split(groups), strict=True
         )
-        loss = ranks.agreed(float(np.mean([stage.loss(*part).item() for part in parts])))
+        loss = distributed.agreed(float(np.mean([stage.loss(*part).item() for part in parts])))
         stage.module.train()
         if math.isfinite(loss + position.recent_loss):
             train_loss = position.recent_loss / position.recent_steps
@@ -258,7 +260,7 @@ class Trainer:
         return _Position(**resumed.facts["position"]), resumed.groups.get("best", {})
 
     def _save(self, groups: dict[str, Tensors], **facts: Any) -> None:
-        if ranks.index() > 0:
+        if distributed.index() > 0:
             return
         started_s = time.monotonic()
         groups = groups | {"model": self._model.state_dict()}

@@ -1,1 +1,0 @@
-"""Views of what a transmitter did to its signal, measured in blocks of each frame."""

@@ -1,0 +1,200 @@
+"""Labels for frames."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modsets.recipes import NOISE_CLASS
+from uwasim.core import (
+    Integers,
+    Progress,
+    Samples,
+    Singles,
+    default_workers,
+    no_progress,
+    run_tasks,
+)
+from uwasim.io import ARRAY_SUFFIXES, open_samples
+from uwasim_ssl.features.views import one_blas_thread, view_of
+from uwasim_ssl.tasks.labels import SIGNAL_CLASS
+from uwasim_ssl.training.examples import block_positions
+from uwasim_ssl.training.runs import DETECTOR, EMITTER, MODULATION, Run, load_run
+from uwasim_ssl.training.store_reader import StoreReader
+
+UNKNOWN = "unknown"
+
+
+class Predictions(NamedTuple):
+    label: NDArray[np.str_]
+    probability: Singles
+
+
+class Embeddings(NamedTuple):
+    embedding: Singles
+    novelty: Singles
+
+
+class _Frames(NamedTuple):
+    name: object
+    size: int
+    samples: int
+    sample_rate_hz: float | None
+    read: Callable[[Integers], Samples]
+
+
+def predict(
+    run: Run | str | PathLike[str],
+    frames: NDArray[Any] | str | PathLike[str],
+    *,
+    detector: Run | str | PathLike[str] | None = None,
+    unknown: bool = False,
+    device: str | None = None,
+    on_progress: Progress = no_progress,
+) -> Predictions:
+    """Return the likeliest label of each frame, and its probability.
+
+    Parameters
+    ----------
+    frames
+        A store; or a complex array (example, sample) at the model's rate, or its `.npy`, `.mat`
+        or HDF5 file.
+    detector
+        Frames that this run calls noise are labelled so and go no further. The probability of any
+        other label is then that of a signal times that of its class.
+    unknown
+        Have an emitter run answer "unknown", with a probability of NaN, for frames whose novelty
+        (see `embed`) is over one. That is so for 1% of the known emitters' frames.
+    """
+    model = load_run(run, device=device)
+    gate = None if detector is None else load_run(detector, device=device)
+    if gate and (gate.task, model.task) != (DETECTOR, MODULATION):
+        raise ValueError(
+            f"a detector goes before a modulation run, but {gate.path} is a {gate.task} run "
+            f"and {model.path} a {model.task} run"
+        )
+    if unknown and model.task != EMITTER:
+        raise ValueError(
+            f"only emitter runs can answer unknown, and {model.path} is a {model.task} run"
+        )
+    source = _open(frames, model)
+    if gate:
+        gate.require_frames(
+            model.path, samples=source.samples, sample_rate_hz=model.record["sample_rate_hz"]
+        )
+
+    names = np.array([*model.classes, UNKNOWN, NOISE_CLASS])
+    choice, probability = np.full(source.size, len(names) - 1), np.ones(source.size, np.float32)
+
+    def label_block(rows: Integers, samples: Samples) -> None:
+        if gate:
+            chances = gate.infer(view_of(gate.encoder.view, samples, rows))[1]
+            probability[rows] = chances.max(axis=1)
+            passed = chances.argmax(axis=1) == gate.classes.index(SIGNAL_CLASS)
+            rows, samples = rows[passed], samples[passed]
+        if rows.size:
+            view = view_of(model.encoder.view, samples, rows)
+            chances = model.infer(view)[1]
+            choice[rows] = chances.argmax(axis=1)
+            probability[rows] *= chances.max(axis=1)
+            if unknown:
+                strange = rows[model.embed(view)[1] > 1]
+                choice[strange], probability[strange] = len(names) - 2, np.nan
+
+    _for_each_block(label_block, source, model, on_progress)
+    return Predictions(names[choice], probability)
+
+
+def embed(
+    run: Run | str | PathLike[str],
+    frames: NDArray[Any] | str | PathLike[str],
+    *,
+    device: str | None = None,
+    on_progress: Progress = no_progress,
+) -> Embeddings:
+    """Return each frame's embedding by an emitter run's pretrained encoder, and its novelty.
+
+    Novelty is the Mahalanobis distance to the nearest known emitter. It is under one for 99% of
+    the known emitters' validation frames.
+    """
+    model = load_run(run, device=device)
+    source = _open(frames, model)
+    parts = {}
+
+    def embed_block(rows: Integers, samples: Samples) -> None:
+        parts[rows[0]] = model.embed(view_of(model.encoder.view, samples, rows))
+
+    _for_each_block(embed_block, source, model, on_progress)
+    ordered = (parts[first] for first in sorted(parts))
+    return Embeddings(*map(np.concatenate, zip(*ordered, strict=True)))
+
+
+def _for_each_block(
+    work: Callable[[Integers, Samples], None], source: _Frames, model: Run, on_progress: Progress
+) -> None:
+    blocks = block_positions(np.arange(source.size), source.samples)
+
+    def task(index: int, advance: Callable[[int], None]) -> None:
+        rows = np.arange(blocks[index].start, blocks[index].stop)
+        work(rows, source.read(rows))
+        advance(rows.size)
+
+    with one_blas_thread():
+        run_tasks(
+            task,
+            range(len(blocks)),
+            workers=1 if model.encoder.large else default_workers(),  # Those use every core.
+            on_progress=lambda done: on_progress("frames", done, source.size),
+        )
+
+
+def _open(frames: NDArray[Any] | str | PathLike[str], model: Run) -> _Frames:
+    source = _frames_of(frames)
+    model.require_frames(source.name, samples=source.samples, sample_rate_hz=source.sample_rate_hz)
+    return source
+
+
+def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
+    if not isinstance(frames, str | PathLike):
+        name, array = "the array", np.asarray(frames)
+    elif not Path(frames).is_file():
+        store = StoreReader(frames)
+        return _Frames(store.path, store.size, store.samples, store.sample_rate_hz, store.frames)
+    else:
+        return _frames_in(Path(frames))
+    if array.dtype.kind != "c" or array.ndim not in (1, 2) or not array.size:
+        raise ValueError(
+            f"{name} must be complex, of shape (example, sample); it is {array.dtype} {array.shape}"
+        )
+    array = np.atleast_2d(array)
+    return _Frames(
+        name,
+        len(array),
+        array.shape[1],
+        None,
+        lambda rows: np.ascontiguousarray(array[rows], np.complex64),
+    )
+
+
+def _frames_in(path: Path) -> _Frames:
+    if path.suffix.lower() not in ARRAY_SUFFIXES:
+        raise ValueError(
+            f"{path} is not a whole .npy file of numbers, nor a .mat or HDF5 file; for a "
+            "recording, use scan or import"
+        )
+    array = open_samples(path, channels="each")
+    if not array.is_complex:
+        raise ValueError(
+            f"{path} must be complex, of shape (example, sample); it is real, of shape "
+            f"{array.variable.shape}"
+        )
+    return _Frames(
+        path,
+        array.size("example"),
+        array.size("sample"),
+        array.sample_rate_hz,
+        lambda rows: np.ascontiguousarray(array.read(slice(rows[0], rows[-1] + 1))[:, 0]),
+    )
