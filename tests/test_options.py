@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from dataclasses import fields
 from pathlib import Path
 
 import click
@@ -261,7 +260,7 @@ def examples(recipe):
 def test_every_key_of_a_recipe_changes_its_examples_or_is_refused(name):
     usual = modsets.load_recipe(**RECIPES[name])
     ignored, before = [], examples(usual)
-    for key in {field.name for field in fields(usual)} - {"name", "own_waveforms"}:
+    for key in usual.to_dict().keys() - {"name", "own_waveforms"}:
         value = getattr(usual, key)
         if key in OTHER_VALUES:
             value = OTHER_VALUES[key]

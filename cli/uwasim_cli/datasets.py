@@ -2,7 +2,6 @@
 
 import json
 import time
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -92,14 +91,14 @@ def recipes(name: str | None, form: str | None) -> None:
     """List the built-in recipes, or print one as TOML to edit."""
     if name is None:
         rows = [
-            (key, recipe.examples, recipe.samples, recipe.sample_rate_hz, summary)
+            (key, recipe.examples, recipe.signal.samples, recipe.signal.sample_rate_hz, summary)
             for key, (summary, recipe) in modsets.RECIPES.items()
         ]
         print_table(["name", "examples", "samples", "sample_rate_hz", "summary"], rows, form)
     elif form is None:
         click.echo(modsets.recipe_toml(modsets.load_recipe(name)), nl=False)
     else:
-        print_table(["key", "value"], list(asdict(modsets.load_recipe(name)).items()), form)
+        print_table(["key", "value"], list(modsets.load_recipe(name).to_dict().items()), form)
 
 
 @click.command()

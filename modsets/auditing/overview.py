@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from modsets.auditing.description import example_paths, has_paths
-from modsets.recipes.emitters import UNLABELLED
+from modsets.recipes.sections.dataset import UNLABELLED
 from modsets.recipes.values import NOISE_CLASS
 from modsets.store.places import Place
 from modsets.store.reading import open_dataset

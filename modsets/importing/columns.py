@@ -8,8 +8,9 @@ from unicodedata import normalize
 import numpy as np
 
 from modsets.importing.planning import Cut
-from modsets.recipes.emitters import UNLABELLED
-from modsets.synthesis.labels import UNITS, Labels
+from modsets.recipes.recipe import UNITS
+from modsets.recipes.sections.dataset import UNLABELLED
+from modsets.store.columns import Labels
 
 _ALWAYS = ("snr_db", "center_hz", "bandwidth_hz")
 _WORKED_OUT = {

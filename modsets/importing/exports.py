@@ -10,10 +10,10 @@ import scipy.fft
 
 from modsets.importing.annotations.annotation import Annotation
 from modsets.importing.annotations.sigmf import SIGMF_EXTENSION, as_sigmf
+from modsets.recipes.recipe import UNITS
 from modsets.store.places import Place
 from modsets.store.provenance.group_splits import SPLITS
 from modsets.store.reading import CheckedFiles, Frames, open_dataset
-from modsets.synthesis.labels import UNITS
 from uwasim.core import Samples, Stream, default_workers, resample
 from uwasim.io import (
     SIGMF_ARCHIVE,

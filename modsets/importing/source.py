@@ -19,11 +19,11 @@ from modsets.importing.reading import read_recordings
 from modsets.importing.recordings import find_files
 from modsets.importing.splitting import split_labels
 from modsets.recipes.files import load_recipe
+from modsets.store.columns import Labels
 from modsets.store.job import Progress, on_threads, write_store
 from modsets.store.places import Place, locate, stem_of
 from modsets.store.provenance import fingerprints
 from modsets.store.reading import open_dataset
-from modsets.synthesis.labels import Labels
 from uwasim.core import Integers, Samples, Stream, resample, run_starts
 from uwasim.io import guarding_inputs
 from uwasim.noise import mean_power, scale_rows
@@ -58,7 +58,9 @@ def import_recordings(
     if "labels" in options:
         options["labels"] = fspath(options["labels"])
     if "split_shares" in options:
-        options["split_shares"] = load_recipe(split_shares=options["split_shares"]).split_shares
+        options["split_shares"] = load_recipe(
+            split_shares=options["split_shares"]
+        ).dataset.split_shares
     if like is not None:
         is_store = "://" in str(like) or Path(like).is_dir()
         model = open_dataset(like) if is_store else load_recipe(like)

@@ -11,10 +11,10 @@ from modsets.importing.annotations.annotation import split_name
 from modsets.importing.options import Options
 from modsets.importing.overlaps import overlapping_rows
 from modsets.importing.planning import Cut
-from modsets.recipes.emitters import UNLABELLED
+from modsets.recipes.sections.dataset import UNLABELLED
+from modsets.store.columns import Labels
 from modsets.store.provenance.group_splits import SPLITS, deal
 from modsets.store.provenance.pieces import listed, piece
-from modsets.synthesis.labels import Labels
 
 Originals = dict[int, tuple[int, float]]
 

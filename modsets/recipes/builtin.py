@@ -1,17 +1,24 @@
 """The built-in recipes."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from modsets.recipes.recipe import Recipe
-from modsets.recipes.values import NOISE_CLASS, OCEAN_NOISES
-from uwasim.waveforms import MODULATIONS, WAVEFORMS
+from modsets.recipes.values import NOISE_CLASS
 
 
 class BuiltIn(NamedTuple):
+    """A built-in recipe, and a line that says what it holds."""
+
     summary: str
     recipe: Recipe
 
+
+def _changed(base: Recipe, **keys: Any) -> Recipe:
+    return Recipe(**base.to_dict() | keys)
+
+
+# The classes are written out, so that a new waveform changes no recipe by itself.
+_PSK_AND_FSK = ("bpsk", "qpsk", "8psk", "2fsk", "4fsk", "8fsk")
 
 _SHALLOW_SEA = Recipe(
     name="shallow-sea",
@@ -48,15 +55,13 @@ _EMITTERS = Recipe(
     channel="none",
 )
 
-_SURVEY = replace(
+_SURVEY = _changed(
     _SHALLOW_SEA,
     name="survey",
     modulations=(
-        *(name for name in WAVEFORMS if name not in ("64qam", "dsss", "ping")),
-        "narrow_4fsk",
-        "tone",
-        "unknown",
-        NOISE_CLASS,
+        *_PSK_AND_FSK,
+        *("oqpsk", "16qam", "ook", "msk", "gfsk", "ofdm", "zp-ofdm", "fh-fsk"),
+        *("linear-chirp", "hyperbolic-chirp", "narrow_4fsk", "tone", "unknown", NOISE_CLASS),
     ),
     own_waveforms=tuple(
         f"modsets.recipes.strangers:{name}" for name in ("narrow_4fsk", "tone", "unknown")
@@ -91,7 +96,7 @@ _SURVEY = replace(
 )
 
 RECIPES = {
-    entry.recipe.name: entry
+    entry.recipe.dataset.name: entry
     for entry in [
         BuiltIn("Short range in 10 m of water; one Doppler scale; white noise", Recipe()),
         BuiltIn(
@@ -110,13 +115,13 @@ RECIPES = {
         ),
         BuiltIn(
             "The shallow sea with waves, fading, heave, and wind, rain, shrimp or ship noise",
-            replace(
+            _changed(
                 _SHALLOW_SEA,
                 name="open-sea",
                 waves=True,
                 coherence_time_s=(0.2, 3),
                 receiver_heave_m=(0, 0.5),
-                noise=OCEAN_NOISES,
+                noise=("ocean", "rain", "shrimp", "ship"),
             ),
         ),
         BuiltIn(
@@ -138,7 +143,7 @@ RECIPES = {
             "Harbour's signals and frames of noise alone, white or impulsive",
             Recipe(
                 name="detection",
-                modulations=(*MODULATIONS, NOISE_CLASS),
+                modulations=(*_PSK_AND_FSK, NOISE_CLASS),
                 noise=("white", "impulsive"),
             ),
         ),
@@ -146,7 +151,11 @@ RECIPES = {
             "All 19 waveforms in the harbour",
             Recipe(
                 name="all-waveforms",
-                modulations=WAVEFORMS,
+                modulations=(
+                    *_PSK_AND_FSK,
+                    *("oqpsk", "16qam", "64qam", "ook", "msk", "gfsk", "ofdm", "zp-ofdm", "dsss"),
+                    *("fh-fsk", "linear-chirp", "hyperbolic-chirp", "ping"),
+                ),
                 snr_db=(-6, 0, 6, 12, 18),
                 samples=16_384,
                 roll_off=(0.25, 1),
@@ -154,7 +163,7 @@ RECIPES = {
         ),
         BuiltIn(
             "JANUS's own band and chips, and noise alone, in the shallow sea",
-            replace(
+            _changed(
                 _SHALLOW_SEA,
                 name="janus",
                 modulations=("fh-fsk", NOISE_CLASS),
@@ -170,11 +179,12 @@ RECIPES = {
         BuiltIn("Eight transmitters of one model sending QPSK, with no channel", _EMITTERS),
         BuiltIn(
             "The same transmitters without their filters' ripple",
-            replace(_EMITTERS, name="emitters-subtle", ripple_spread=0),
+            _changed(_EMITTERS, name="emitters-subtle", ripple_spread=0),
         ),
         BuiltIn(
             "The same transmitters, through a new harbour channel in each capture",
-            replace(_EMITTERS, name="emitters-underwater", channel="rays"),
+            _changed(_EMITTERS, name="emitters-underwater", channel="rays"),
         ),
     ]
 }
+"""The built-in recipes by name, each as a pair of its `summary` and its `recipe`."""

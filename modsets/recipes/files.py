@@ -1,37 +1,23 @@
 """Recipes from names, TOML files and single settings; and back to TOML."""
 
-import difflib
 import json
+import textwrap
 import tomllib
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, fields
+from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from types import NoneType
-from typing import Any, get_args
-
-from pydantic import ValidationError
+from typing import Any
 
 from modsets.recipes import custom_waveforms
 from modsets.recipes.builtin import RECIPES
-from modsets.recipes.effects import require_effect
-from modsets.recipes.fields import SECTIONS
-from modsets.recipes.recipe import Recipe
-from modsets.recipes.values import CHANNEL_KINDS, NOISE_KINDS, PROFILE_KINDS, listed, lower_case
-from uwasim.ocean import Seabed
+from modsets.recipes.recipe import KEYS, SECTIONS, SHORTHANDS, Recipe, find_key, require_effect
+from modsets.recipes.values import listed, lower_case
 
 RecipeSource = Recipe | str | PathLike[str]
 
 MAX_FILE_BYTES = 1_000_000
-_KEYS = [setting.name for setting in fields(Recipe)] + ["seabed"]
-_OPTIONAL = {setting.name for setting in fields(Recipe) if NoneType in get_args(setting.type)}
 _UNSET = ("none", "null", "")  # TOML has no way to say so.
-# Setting one of these unsets the others.
-_RIVALS = [
-    ("source_depth_m", "source_depth_fraction"),
-    ("receiver_depth_m", "receiver_depth_fraction"),
-    ("snr_db", "snr_range_db", "source_level_db"),
-]
+_COMMENT_COLUMNS = 98
 
 
 def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
@@ -46,9 +32,9 @@ def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
     """
     written: set[str] = set()
     if isinstance(source, Recipe):
-        values = asdict(source)
+        values = source.to_dict()
     elif lower_case(source) in RECIPES:
-        values = asdict(RECIPES[lower_case(source)].recipe)
+        values = RECIPES[lower_case(source)].recipe.to_dict()
     elif Path(source).is_file():
         try:
             values, written = _read(Path(source))
@@ -57,10 +43,7 @@ def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
     else:
         raise ValueError(f"{source} is neither a file nor a built-in recipe ({', '.join(RECIPES)})")
     changes = _changes(settings)
-    try:
-        recipe = Recipe(**_changed(values, changes))
-    except ValidationError as error:
-        raise ValueError(_one_line(error)) from None
+    recipe = Recipe(**_changed(values, changes))
     for key in sorted(changes.keys() | written):
         # A printed recipe has every key, with the values of a built-in one.
         usual = [getattr(one.recipe, key) for one in RECIPES.values()]
@@ -92,15 +75,12 @@ def recipe_toml(recipe: Recipe) -> str:
     lines = [
         "# Each example draws uniformly from a range, [low, high]. One number fixes the value."
     ]
-    sections: dict[str, list[str]] = {section: [] for section in SECTIONS}
-    section = SECTIONS[0]
-    for setting in fields(recipe):
-        section = setting.metadata["section"] or section
-        value = getattr(recipe, setting.name)
-        line = f"# {setting.name} =" if value is None else f"{setting.name} = {_toml(value)}"
-        sections[section].append(f"{line:<46}  # {setting.metadata['about']}")
-    for section, settings in sections.items():
-        lines += ["", f"# ---- {section} ----", *settings]
+    for section in SECTIONS.values():
+        lines += ["", f"# ---- {section.title} ----"] if section.keys else []
+        for name, key in section.keys.items():
+            value = getattr(recipe, name)
+            lines += ["", *(f"# {line}" for line in textwrap.wrap(key.about, _COMMENT_COLUMNS))]
+            lines.append(f"# {name} =" if value is None else f"{name} = {_toml(value)}")
     return "\n".join(lines) + "\n"
 
 
@@ -128,21 +108,14 @@ def _read(path: Path) -> tuple[dict[str, Any], set[str]]:
         raise ValueError(f"base must be one of {', '.join(RECIPES)}, got {base!r}")
     changes = _changes(written)
 
-    def beside_recipe(value: Any) -> Any:
+    def beside_recipe(value: Any, kinds: Collection[str]) -> Any:
         if isinstance(value, list):
-            return [beside_recipe(item) for item in value]
-        is_path = isinstance(value, str) and lower_case(value.split(",")[0]) not in (
-            "",
-            *NOISE_KINDS,
-            *PROFILE_KINDS,
-            *CHANNEL_KINDS,
-        )
+            return [beside_recipe(item, kinds) for item in value]
+        is_path = isinstance(value, str) and lower_case(value.split(",")[0]) not in ("", *kinds)
         return path.parent / value if is_path else value
 
-    changes |= {
-        key: beside_recipe(changes[key]) for key in changes.keys() & {"profile", "noise", "channel"}
-    }
-    values = asdict(RECIPES[lower_case(base)].recipe) | {"name": path.stem}
+    changes |= {k: beside_recipe(changes[k], KEYS[k].kinds) for k in changes if KEYS[k].kinds}
+    values = RECIPES[lower_case(base)].recipe.to_dict() | {"name": path.stem}
     return _changed(values, changes, path.parent), set(changes)
 
 
@@ -185,47 +158,17 @@ def check_settings(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         key = _normal_key(written)
         if isinstance(value, dict):
             raise ValueError(f"unknown key [{written}]: a recipe has plain keys and no tables")
-        if key not in _KEYS:
-            close = [name for name in _KEYS if name.startswith(key)] or difflib.get_close_matches(
-                key, _KEYS
-            )
-            hint = (
-                f"did you mean {close[0]}?" if close else "`uwasim recipes harbour` shows them all"
-            )
-            raise ValueError(f"unknown key {written!r}; {hint}")
+        is_optional = key not in SHORTHANDS and find_key(key).is_optional
         if key in changes:
             raise ValueError(f"{key} is set twice")
-        changes[key] = (
-            None
-            if key in _OPTIONAL and isinstance(value, str) and lower_case(value) in _UNSET
-            else value
-        )
+        is_unset = is_optional and isinstance(value, str) and lower_case(value) in _UNSET
+        changes[key] = None if is_unset else value
     return changes
 
 
 def _changes(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Return what settings change, with all that each one implies."""
     changes = check_settings(settings.items())
-    implied: dict[str, Any] = {
-        key: None
-        for keys in _RIVALS
-        for key in keys
-        if any(changes.get(k) is not None for k in keys)
-    }
-    if "seabed" in changes:
-        sediment = asdict(Seabed.named(str(changes.pop("seabed"))))
-        implied |= {
-            f"seabed_{name}": sediment[name] for name in sediment if f"seabed_{name}" in _KEYS
-        }
-        if both := sorted(key for key in changes if key.startswith("seabed_")):
-            raise ValueError(f"seabed and {both[0]} are both set; keep one")
-    return implied | changes
-
-
-def _one_line(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    where = f"{fault['loc'][0]}: " if fault["loc"] else ""
-    if fault["type"] == "value_error":
-        return f"{where}{fault['ctx']['error']}"
-    expected = fault["msg"].removeprefix("Input ").split(", unable")[0]
-    return f"{where}{fault['input']!r} {expected}"
+    for section in SECTIONS.values():
+        changes = section.expanded(changes)
+    return changes

@@ -1,6 +1,6 @@
 """The types of a recipe's values, and the ways in which users may write them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from decimal import Decimal, InvalidOperation
 from os import PathLike, fspath
 from typing import Annotated, Any
@@ -12,10 +12,6 @@ from uwasim.waveforms import known_name
 
 MAX_GRID_POINTS = 10_000
 NOISE_CLASS = "noise"
-OCEAN_NOISES = ("ocean", "rain", "shrimp", "ship")
-NOISE_KINDS = ("white", "impulsive", *OCEAN_NOISES, "clutter", "none")
-CHANNEL_KINDS = ("rays", "none")
-PROFILE_KINDS = ("constant", "thermocline")
 
 
 def listed(value: Any) -> list[Any]:
@@ -66,7 +62,7 @@ def _grid(value: Any) -> list[Any]:
     return [float(start + count * step) for count in range(int(steps) + 1)]
 
 
-def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
+def distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
     if not values:
         raise ValueError("the list is empty")
     seen = set()
@@ -81,19 +77,12 @@ def lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _kind_or_path(value: Any, kinds: tuple[str, ...]) -> Any:
+def kind_or_path(value: Any, kinds: Collection[str]) -> Any:
     if isinstance(value, PathLike):
         return f"./{value}" if lower_case(fspath(value)) in kinds else fspath(value)
     if value == "":
         raise ValueError(f"expected a path or one of {', '.join(kinds)}")
     return lower_case(value) if lower_case(value) in kinds else value
-
-
-def _noises(value: Any) -> list[Any]:
-    parts = listed(value)
-    if isinstance(value, str) and not any(lower_case(part) in NOISE_KINDS for part in parts):
-        parts = [value]  # A path may hold commas.
-    return [_kind_or_path(part, NOISE_KINDS) for part in parts]
 
 
 def _modulation_names(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -113,18 +102,15 @@ Span = Annotated[tuple[float, float], BeforeValidator(_two_ends), AfterValidator
 """Each example draws uniformly between the ends."""
 
 Numbers = Annotated[tuple[float, ...], BeforeValidator(listed)]
-Grid = Annotated[tuple[float, ...], BeforeValidator(_grid), AfterValidator(_distinct)]
+Grid = Annotated[tuple[float, ...], BeforeValidator(_grid), AfterValidator(distinct)]
 Modulations = Annotated[
     tuple[str, ...],
     BeforeValidator(listed),
     AfterValidator(_modulation_names),
-    AfterValidator(_distinct),
+    AfterValidator(distinct),
 ]
 Devices = Annotated[
     tuple[int, ...],
     BeforeValidator(_devices),
-    AfterValidator(lambda numbers: numbers and _distinct(numbers)),
+    AfterValidator(lambda numbers: numbers and distinct(numbers)),
 ]
-Noises = Annotated[tuple[str, ...], BeforeValidator(_noises), AfterValidator(_distinct)]
-Channel = Annotated[str, BeforeValidator(lambda value: _kind_or_path(value, CHANNEL_KINDS))]
-Profile = Annotated[str, BeforeValidator(lambda value: _kind_or_path(value, PROFILE_KINDS))]

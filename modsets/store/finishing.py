@@ -11,12 +11,14 @@ from zarr.codecs import BytesCodec, Crc32cCodec, ZstdCodec
 from zarr.errors import ZarrUserWarning
 from zarr.storage import MemoryStore
 
+from modsets.recipes.recipe import UNITS
+from modsets.store.columns import Labels
 from modsets.store.files import Checksum, write_file
 from modsets.store.layout import Layout
 from modsets.store.manifest import ROOT, write_manifest
 from modsets.store.receipts import read_receipt
 from modsets.store.shards import FILL
-from modsets.synthesis.labels import UNITS, Labels, join_labels
+from modsets.synthesis.labels import join_labels
 
 
 def finish(

@@ -9,11 +9,11 @@ from typing import Any, cast
 
 from filelock import FileLock, Timeout
 
+from modsets.recipes.recipe import UNITS
 from modsets.store import receipts
 from modsets.store.files import write_file
 from modsets.store.manifest import INCOMPLETE, MANIFEST, ROOT, StoreError, is_ours, read_json
 from modsets.store.places import is_remote, remote_sizes
-from modsets.synthesis.labels import UNITS
 from uwasim.io import PARTIAL
 
 NEXT = ".next"  # Holds the shards of a store that is to replace a finished one.

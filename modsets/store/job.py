@@ -6,7 +6,6 @@ import json
 import logging
 import shutil
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -90,6 +89,9 @@ class _Job:
             | {"keep_clean": keep_clean, "versions": library_versions()}
         )
         self.attributes: dict[str, Any] = json.loads(text)
+        # Receipts hold a digest of this text, whose keys an earlier release ordered otherwise.
+        if (begun := folder.unfinished_job(store)) == self.attributes:
+            self.attributes, text = begun, json.dumps(begun)
         self.digest = hashlib.sha256(text.encode()).hexdigest()
 
     def is_finished(self) -> bool:
@@ -99,7 +101,7 @@ class _Job:
             return False
         attributes, finished = existing
         # A setting that came after a store was written has its default there.
-        defaults = json.loads(json.dumps(asdict(Recipe())))
+        defaults = json.loads(json.dumps(Recipe().to_dict()))
         theirs, ours = defaults | _flatten(attributes), defaults | _flatten(self.attributes)
         for key in ours | theirs:
             is_incidental = key.endswith(" version") or key == "source_count"

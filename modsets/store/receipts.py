@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from modsets.store.columns import Labels
 from modsets.store.files import DAMAGED_NPZ, Checksum, content_fault, write_file
-from modsets.synthesis.labels import Labels
 
 FOLDER = "receipts"
 

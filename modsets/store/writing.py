@@ -8,12 +8,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol
 
+from modsets.store.columns import Labels
 from modsets.store.files import summed_file
 from modsets.store.layout import Layout
 from modsets.store.places import is_remote
 from modsets.store.receipts import Receipt, write_receipt
 from modsets.store.shards import ShardFile
-from modsets.synthesis.labels import Labels, join_labels
+from modsets.synthesis.labels import join_labels
 from uwasim.core import Samples
 from uwasim.io import release_pages
 

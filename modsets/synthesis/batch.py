@@ -3,8 +3,9 @@
 import numpy as np
 
 from modsets.recipes.values import NOISE_CLASS
+from modsets.store.columns import Labels
 from modsets.synthesis.channels import crossing
-from modsets.synthesis.labels import Labels, draw_labels, without_unsent_signals
+from modsets.synthesis.labels import draw_labels, without_unsent_signals
 from modsets.synthesis.noise import Noises, stacked
 from modsets.synthesis.source import Source
 from modsets.synthesis.waveforms import Senders
@@ -32,12 +33,12 @@ class Batch:
             sent_start_s=self._sea.sent_start_s,
             sent_at=self._sea.sent_at,
         )
-        if recipe.burst_s:
+        if recipe.bursts.burst_s:
             for name in "burst_start_s", "burst_end_s":
                 labels[name] = np.clip(labels[name], 0, recipe.duration_s)
         labels |= self._sea.labels
         doppler, tuning_hz = labels.get("doppler", 0), self._senders.tuning_hz
-        labels["center_hz"] = tuning_hz + doppler * (recipe.carrier_hz + tuning_hz)
+        labels["center_hz"] = tuning_hz + doppler * (recipe.signal.carrier_hz + tuning_hz)
         self._noises = Noises(source, start, labels)
 
     def labels(self) -> Labels:
@@ -62,7 +63,7 @@ class Batch:
             ]
         )
         noisy = self._noises.for_signals(clean, first, stop)
-        if self._source.recipe.trim_s:
+        if self._source.recipe.bursts.trim_s:
             kept = self._noises.during_bursts(first, stop, self._labels["trim_s"][first:stop])
             clean *= kept
             noisy *= kept

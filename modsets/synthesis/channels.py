@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from modsets.store.columns import Labels
 from modsets.synthesis.environments import hydrophone_depths_m, profiles, trace_examples
-from modsets.synthesis.labels import Labels
 from modsets.synthesis.source import Source
 from uwasim.channel import Channels
 from uwasim.core import Floats, Integers, Paths, Samples, run_starts
@@ -36,13 +36,14 @@ class Sea:
         power = np.bincount(paths.receiver, np.abs(paths.gain) ** 2, paths.receivers)
         if power.min() < 10 ** (-_MAX_LOSS_DB / 10):
             raise ValueError(
-                f"no sound at {recipe.carrier_hz:g} Hz reaches "
-                f"{drawn['range_m'][power.argmin() // recipe.hydrophones]:.6g} m"
+                f"no sound at {recipe.signal.carrier_hz:g} Hz reaches "
+                f"{drawn['range_m'][power.argmin() // recipe.geometry.hydrophones]:.6g} m"
             )
-        each = recipe.hydrophones
+        each = recipe.geometry.hydrophones
         self._paths, self._recipe = paths, recipe
         form: dict[str, Any] = {
-            name: getattr(recipe, name) for name in ("sample_rate_hz", "carrier_hz", "samples")
+            name: getattr(recipe.signal, name)
+            for name in ("sample_rate_hz", "carrier_hz", "samples")
         }
         channels = self._channels = (
             _changing(source, drawn, paths, form)
@@ -50,8 +51,10 @@ class Sea:
             else Channels(paths, heard_start_s=0.0, **form)
         )
         self.sent_samples = channels.sent_samples
-        scaled_samples = recipe.samples * (1 + channels.mean_doppler)
-        self.sent_start_s: Floats = (scaled_samples - self.sent_samples) / recipe.sample_rate_hz
+        scaled_samples = recipe.signal.samples * (1 + channels.mean_doppler)
+        self.sent_start_s: Floats = (
+            scaled_samples - self.sent_samples
+        ) / recipe.signal.sample_rate_hz
         self.labels: Labels = {
             "doppler": channels.mean_doppler,
             "path_count": paths.counts[::each],
@@ -61,7 +64,7 @@ class Sea:
 
     def sent_at(self, time_s: Floats) -> Floats:
         """Return which sent sample first reaches the first hydrophone at a time of each frame."""
-        paths, each = self._paths, self._recipe.hydrophones
+        paths, each = self._paths, self._recipe.geometry.hydrophones
         starts = run_starts(paths.counts)[:-1]
 
         def sent_s(t: Floats | float) -> Floats:
@@ -73,7 +76,7 @@ class Sea:
         wanted_s = np.maximum.reduceat(sent_s(time_s[paths.receiver // each]), starts)[::each]
         from_middle_s = wanted_s - (earliest_s + latest_s) / 2
         return np.asarray(
-            from_middle_s * self._recipe.sample_rate_hz + (self.sent_samples - 0.5) / 2
+            from_middle_s * self._recipe.signal.sample_rate_hz + (self.sent_samples - 0.5) / 2
         )
 
     def apply(self, inputs: Samples, input_runs: Integers, *, first: int = 0) -> Samples:
@@ -100,25 +103,29 @@ def _changing(source: Source, drawn: Labels, paths: Paths, form: dict[str, Any])
         source_speed_mps=list(map(np.interp, drawn["source_depth_m"], depth_m, speed_mps)),
     )
     effects: dict[str, Any] = {}
-    if recipe.waves:
+    if recipe.fluctuations.waves:
         effects["waves"] = Waves(
             wind_mps=drawn["wind_mps"], direction_deg=drawn["wave_direction_deg"]
         )
-    if recipe.coherence_time_s:
-        effects["least_coherence_time_s"] = min(recipe.coherence_time_s[0], _AMPLE_COHERENCE_S)
+    if recipe.fluctuations.coherence_time_s:
+        effects["least_coherence_time_s"] = min(
+            recipe.fluctuations.coherence_time_s[0], _AMPLE_COHERENCE_S
+        )
         effects["scattering"] = Scattering(
             coherence_time_s=drawn["coherence_time_s"],
             rice_factor_db=drawn["rice_factor_db"],
             seabed_rice_factor_db=drawn.get("seabed_rice_factor_db", np.inf),
-            micro_paths=recipe.micro_paths,
+            micro_paths=recipe.fluctuations.micro_paths,
             delay_spread_s=drawn["micro_delay_s"],
         )
-    if recipe.heaves:
+    if recipe.fluctuations.heaves:
         effects["heave"] = Heave(
             drawn["source_heave_m"], drawn["receiver_heave_m"], drawn["heave_period_s"]
         )
     seeds = drawn.get("channel_seed", np.zeros(count, np.int64))
-    return RoughChannels(paths, sites, seeds, hydrophones=recipe.hydrophones, **form, **effects)
+    return RoughChannels(
+        paths, sites, seeds, hydrophones=recipe.geometry.hydrophones, **form, **effects
+    )
 
 
 def crossing(source: Source, drawn: Labels, start: int) -> "Sea | NoSea | Replay":
@@ -127,18 +134,18 @@ def crossing(source: Source, drawn: Labels, start: int) -> "Sea | NoSea | Replay
         from modsets.synthesis.measured_channel import Replay
 
         return Replay(source, drawn, start)
-    return (Sea if source.recipe.channel == "rays" else NoSea)(source, drawn)
+    return (Sea if source.recipe.propagation.is_simulated else NoSea)(source, drawn)
 
 
 class NoSea:
     """Like `Sea`, for a receiver that hears what was sent."""
 
     def __init__(self, source: Source, drawn: Labels) -> None:
-        self._samples, count = source.recipe.samples, drawn["split"].size
+        self._samples, count = source.recipe.signal.samples, drawn["split"].size
         self.sent_samples: Integers = np.full(count, self._samples)
         self.sent_start_s: Floats = np.zeros(count)
         self.labels: Labels = {}
-        self._rate_hz = source.recipe.sample_rate_hz
+        self._rate_hz = source.recipe.signal.sample_rate_hz
 
     def sent_at(self, time_s: Floats) -> Floats:
         return time_s * self._rate_hz

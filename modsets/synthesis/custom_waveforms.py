@@ -8,9 +8,9 @@ import numpy as np
 
 from modsets.recipes.custom_waveforms import class_name, is_function
 from modsets.recipes.recipe import Recipe
+from modsets.store.columns import Labels
 from modsets.store.provenance.group_splits import SPLITS
 from modsets.synthesis.ingredients import Ingredients
-from modsets.synthesis.labels import Labels
 from uwasim.core import Samples, Stream
 from uwasim.io import open_waveform, read_waveforms
 from uwasim.waveforms import Family, FileWaveform, FunctionWaveform
@@ -30,16 +30,16 @@ class OwnWaveforms:
         self.notes: list[str] = []
         self.ingredients: list[Ingredients] = []
         self._sources: dict[tuple[str, str, str], str] = {}  # By class, split and file.
-        for reference in recipe.own_waveforms:
-            if (name := class_name(reference)) not in recipe.modulations:
+        for reference in recipe.dataset.own_waveforms:
+            if (name := class_name(reference)) not in recipe.dataset.modulations:
                 continue
             if is_function(reference):
                 function = FunctionWaveform(reference, getattr(reference, "function", None))
                 self.families[name] = function
                 self.digests[name] = function.check(
-                    samples=max(recipe.samples, _PROBE_SAMPLES),
-                    sample_rate_hz=recipe.sample_rate_hz,
-                    bands_hz=recipe.bandwidth_hz,
+                    samples=max(recipe.signal.samples, _PROBE_SAMPLES),
+                    sample_rate_hz=recipe.signal.sample_rate_hz,
+                    bands_hz=recipe.signal.bandwidth_hz,
                 )
             else:
                 self._read(name, Path(reference), recipe)
@@ -66,9 +66,11 @@ class OwnWaveforms:
         self, name: str, whole: dict[str, Samples], streams: dict[str, Stream], recipe: Recipe
     ) -> dict[tuple[str, str], Samples]:
         self.ingredients.append(known := Ingredients(streams))
-        splits = [split for split, share in zip(SPLITS, recipe.split_shares, strict=True) if share]
+        splits = [
+            split for split, share in zip(SPLITS, recipe.dataset.split_shares, strict=True) if share
+        ]
         if len(distinct := known.distinct()) >= len(splits):
-            dealt = known.splits(dict.fromkeys(whole, 1), recipe.split_shares)
+            dealt = known.splits(dict.fromkeys(whole, 1), recipe.dataset.split_shares)
             self._sources |= {(name, dealt[file], file): known.piece(file) for file in whole}
             return {(dealt[file], file): whole[file] for file in whole}
         clips: dict[tuple[str, str], Samples] = {}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from modsets.recipes.recipe import Recipe
-from modsets.synthesis.labels import Labels
+from modsets.store.columns import Labels
 from uwasim.core import Absorption, Floats, Paths
 from uwasim.ocean import (
     CONCRETE,
@@ -33,7 +33,7 @@ def profiles(recipe: Recipe, cast: SoundSpeed | None, labels: Labels) -> tuple[F
     if cast is not None:
         return cast.depth_m[None], cast.speed_mps[None]
     water_m, temperature_c = labels["water_depth_m"][:, None], labels["temperature_c"][:, None]
-    if recipe.profile == "constant":
+    if recipe.water.profile == "constant":
         depth_m = np.zeros_like(water_m)
     else:
         # A mixed layer, half a cosine of cooling, and even water below it.
@@ -47,7 +47,7 @@ def profiles(recipe: Recipe, cast: SoundSpeed | None, labels: Labels) -> tuple[F
         cooled = np.pad((1 - np.cos(np.pi * through)) / 2, 1, mode="edge")
         temperature_c = temperature_c - labels["thermocline_drop_c"][:, None] * cooled
     salinity_ppt = labels["salinity_ppt"][:, None]
-    is_salty = recipe.salinity_ppt[0] >= MACKENZIE_LIMITS["salinity_ppt"][0]
+    is_salty = recipe.water.salinity_ppt[0] >= MACKENZIE_LIMITS["salinity_ppt"][0]
     speed_of = mackenzie_speed_mps if is_salty else _teos10_speed_mps
     return depth_m, speed_of(
         temperature_c=temperature_c, salinity_ppt=salinity_ppt, depth_m=depth_m
@@ -65,26 +65,29 @@ def _teos10_speed_mps(*, temperature_c: Floats, salinity_ppt: Floats, depth_m: F
 
 def hydrophone_depths_m(recipe: Recipe, labels: Labels) -> Floats:
     """Return (example, hydrophone)."""
-    below_m = recipe.hydrophone_spacing_m * np.arange(recipe.hydrophones)
+    below_m = recipe.geometry.hydrophone_spacing_m * np.arange(recipe.geometry.hydrophones)
     return np.asarray(labels["receiver_depth_m"][:, None] + below_m)
 
 
 def _absorption(recipe: Recipe) -> Absorption:
-    if recipe.absorption == "thorp":
+    if recipe.water.absorption == "thorp":
         return thorp_db_per_km
     return FrancoisGarrison(
-        temperature_c=sum(recipe.temperature_c) / 2, salinity_ppt=sum(recipe.salinity_ppt) / 2
+        temperature_c=sum(recipe.water.temperature_c) / 2,
+        salinity_ppt=sum(recipe.water.salinity_ppt) / 2,
     )
 
 
 def trace_examples(recipe: Recipe, cast: SoundSpeed | None, drawn: Labels) -> Paths:
     """Return the paths of some examples, with each one's hydrophones as receivers in a row."""
     labels = drawn
-    if recipe.hydrophones > 1:
-        labels = {name: values.repeat(recipe.hydrophones) for name, values in drawn.items()}
+    if recipe.geometry.hydrophones > 1:
+        labels = {
+            name: values.repeat(recipe.geometry.hydrophones) for name, values in drawn.items()
+        }
     depth_m, speed_mps = profiles(recipe, cast, labels)
     floor: dict[str, Any] = {name: labels.get(name, usual) for name, usual in _FLOOR.items()}
-    if recipe.tank_length_m:
+    if recipe.tank.tank_length_m:
         sizes = {name.removeprefix("tank_"): labels[name] for name in labels if "tank_" in name}
         floor["tanks"] = Tanks(**sizes, floor=CONCRETE)  # type: ignore[arg-type]
     scenes = Scenes(
@@ -97,11 +100,13 @@ def trace_examples(recipe: Recipe, cast: SoundSpeed | None, drawn: Labels) -> Pa
         closing_speed_mps=labels["closing_speed_mps"],
         closing_acceleration_mps2=labels["closing_acceleration_mps2"],
         absorption=_absorption(recipe),
-        spreading_exponent=recipe.spreading_exponent,
+        spreading_exponent=recipe.propagation.spreading_exponent,
         **floor,
     )
     paths = trace_scenes(
-        scenes, frequency_hz=recipe.carrier_hz, dynamic_range_db=recipe.dynamic_range_db
+        scenes,
+        frequency_hz=recipe.signal.carrier_hz,
+        dynamic_range_db=recipe.propagation.dynamic_range_db,
     )
     if "echo_loss_db" in labels:
         size = np.abs(paths.gain)
@@ -109,7 +114,7 @@ def trace_examples(recipe: Recipe, cast: SoundSpeed | None, drawn: Labels) -> Pa
         np.maximum.at(strongest, paths.receiver, size)
         loss_db = labels["echo_loss_db"][paths.receiver] * (size < strongest[paths.receiver])
         paths = replace(paths, gain=paths.gain * 10 ** (-loss_db / 20))
-    if recipe.doppler == "per-path":
+    if recipe.propagation.doppler == "per-path":
         return paths
     surface_mps = speed_mps[:, 0]
     return replace(

@@ -69,5 +69,5 @@ def generate(
 
 def _default_stem(recipe: RecipeSource) -> str:
     if isinstance(recipe, Recipe):
-        return Path(recipe.name).name
+        return Path(recipe.dataset.name).name
     return str(recipe).lower() if str(recipe).lower() in RECIPES else Path(recipe).stem

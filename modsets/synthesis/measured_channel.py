@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from modsets.recipes.recipe import Recipe
+from modsets.store.columns import Labels
 from modsets.store.provenance.group_splits import SPLITS
 from modsets.synthesis.ingredients import Ingredients
-from modsets.synthesis.labels import Labels
 from uwasim.channel import replay
 from uwasim.core import Floats, ImpulseResponse, Integers, Samples, Stream, resample
 from uwasim.io import read_channel
@@ -25,31 +25,37 @@ class MeasuredChannel:
     """A recipe's measured channel, checked against it."""
 
     def __init__(self, recipe: Recipe) -> None:
-        response = self.response = read_channel(recipe.channel)
-        low_hz, high_hz = (recipe.carrier_hz + edge_hz for edge_hz in recipe.sent_band_hz)
+        response = self.response = read_channel(recipe.propagation.channel)
+        low_hz, high_hz = (
+            recipe.signal.carrier_hz + edge_hz for edge_hz in recipe.hardware.sent_band_hz
+        )
         self.band_hz = low_hz, high_hz
         if low_hz < response.band_hz[0] or high_hz > response.band_hz[1]:
             raise ValueError(
-                f"{recipe.channel} was measured from {response.band_hz[0]:g} to "
+                f"{recipe.propagation.channel} was measured from {response.band_hz[0]:g} to "
                 f"{response.band_hz[1]:g} Hz, and the signals reach from {low_hz:g} to "
                 f"{high_hz:g} Hz; change carrier_hz"
             )
-        if response.hydrophones < recipe.hydrophones:
-            raise ValueError(f"{recipe.channel} has only {response.hydrophones} hydrophones")
+        if response.hydrophones < recipe.geometry.hydrophones:
+            raise ValueError(
+                f"{recipe.propagation.channel} has only {response.hydrophones} hydrophones"
+            )
         echoes_s = response.taps.shape[2] / response.delay_rate_hz
-        self.lead = math.ceil(echoes_s * recipe.sample_rate_hz) + _RINGING_SAMPLES
-        heard = (self.lead + recipe.samples) * (1 + _STRETCH_ROOM) / min(response.stretch, 1)
+        self.lead = math.ceil(echoes_s * recipe.signal.sample_rate_hz) + _RINGING_SAMPLES
+        heard = (self.lead + recipe.signal.samples) * (1 + _STRETCH_ROOM) / min(response.stretch, 1)
         self.sent_samples = math.ceil(heard) + _RINGING_SAMPLES
-        used_s = (self.sent_samples + 2) / recipe.sample_rate_hz + echoes_s
+        used_s = (self.sent_samples + 2) / recipe.signal.sample_rate_hz + echoes_s
 
-        shares = np.divide(recipe.split_shares, sum(recipe.split_shares))
+        shares = np.divide(recipe.dataset.split_shares, sum(recipe.dataset.split_shares))
         splits = np.count_nonzero(shares)
         spare_s = response.duration_s - splits * used_s
         if response.taps.shape[1] == 1 and splits > 1:
-            raise ValueError(f"{recipe.channel} never changes, so splits would share a channel")
+            raise ValueError(
+                f"{recipe.propagation.channel} never changes, so splits would share a channel"
+            )
         if spare_s < 0:
             raise ValueError(
-                f"{recipe.channel} lasts {response.duration_s:.4g} s, and a frame of its own for "
+                f"{recipe.propagation.channel} lasts {response.duration_s:.4g} s, and a frame of its own for "
                 f"each split needs {splits * used_s:.4g} s; lower samples"
             )
         self.room_s = shares * (spare_s if math.isfinite(spare_s) else 0)
@@ -87,27 +93,29 @@ class Replay:
         self._channel = channel
         split = np.array([SPLITS.index(name) for name in drawn["split"]])
         when, which = source.streams.at("replay", start, 2).random((count, 2)).T
-        choices = channel.response.hydrophones - source.recipe.hydrophones + 1
+        choices = channel.response.hydrophones - source.recipe.geometry.hydrophones + 1
         self.labels: Labels = {
             "channel_start_s": channel.first_s[split] + when * channel.room_s[split],
             "channel_hydrophone": (which * choices).astype(np.int64),
         }
         self.sent_samples: Integers = np.full(count, channel.sent_samples)
-        self.sent_start_s: Floats = np.full(count, -channel.lead / source.recipe.sample_rate_hz)
+        self.sent_start_s: Floats = np.full(
+            count, -channel.lead / source.recipe.signal.sample_rate_hz
+        )
 
     def sent_at(self, time_s: Floats) -> Floats:
-        heard = (time_s - self.sent_start_s) * self._recipe.sample_rate_hz
+        heard = (time_s - self.sent_start_s) * self._recipe.signal.sample_rate_hz
         return heard / self._channel.response.stretch
 
     def apply(self, inputs: Samples, input_runs: Integers, *, first: int = 0) -> Samples:
         recipe, channel, heard = self._recipe, self._channel, []
         ours: dict[str, Any] = {
-            "sample_rate_hz": recipe.sample_rate_hz,
-            "carrier_hz": recipe.carrier_hz,
+            "sample_rate_hz": recipe.signal.sample_rate_hz,
+            "carrier_hz": recipe.signal.carrier_hz,
         }
         for row, start in enumerate(input_runs[:, 0], start=first):
             hydrophone = int(self.labels["channel_hydrophone"][row])
-            response = _selected(channel.response, hydrophone, recipe.hydrophones)
+            response = _selected(channel.response, hydrophone, recipe.geometry.hydrophones)
             sent = resample(
                 Stream.of(inputs[start : start + channel.sent_samples], **ours),
                 sample_rate_hz=response.delay_rate_hz,
@@ -117,7 +125,7 @@ class Replay:
             replayed = replay(sent, response, start_s=self.labels["channel_start_s"][row])
             heard.append(
                 resample(replayed, **ours, band_hz=channel.band_hz).read(
-                    channel.lead, recipe.samples
+                    channel.lead, recipe.signal.samples
                 )
             )
         return np.concatenate(heard)

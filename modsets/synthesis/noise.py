@@ -6,8 +6,9 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from modsets.recipes.values import NOISE_CLASS, OCEAN_NOISES
-from modsets.synthesis.labels import Labels
+from modsets.recipes.sections.noise import OCEAN_NOISES
+from modsets.recipes.values import NOISE_CLASS
+from modsets.store.columns import Labels
 from modsets.synthesis.source import Source
 from uwasim.core import Floats, Samples, white_noise, white_words
 from uwasim.noise import (
@@ -36,24 +37,26 @@ class Noises:
     def for_signals(self, clean: Samples, first: int, stop: int) -> Samples:
         """Return noise at its level beside these signals. With a source level, note the SNRs."""
         recipe, labels, rows = self._source.recipe, self._labels, slice(first, stop)
-        noise, each = self._draw(first, stop), recipe.hydrophones
+        noise, each = self._draw(first, stop), recipe.geometry.hydrophones
         band = {name: labels[name][rows].repeat(each) for name in ("center_hz", "bandwidth_hz")}
         snr_db: Floats = labels["snr_db"][rows]
         heard = noise
-        if recipe.burst_s:
+        if recipe.bursts.burst_s:
             during = self.during_bursts(first, stop)
             clean, heard = clean * during, noise * during
-        if each > 1 or recipe.source_level_db:
+        if each > 1 or recipe.dataset.source_level_db:
             # An array's SNR is that of its summed powers, and one factor scales all of its noise.
-            own = in_band_snr(clean, heard, sample_rate_hz=recipe.sample_rate_hz, **band)
+            own = in_band_snr(clean, heard, sample_rate_hz=recipe.signal.sample_rate_hz, **band)
             own, power = own.reshape(-1, each), mean_power(clean).reshape(-1, each)
             whole = power.sum(axis=1) / (power / own).sum(axis=1)
-            if recipe.source_level_db:
+            if recipe.dataset.source_level_db:
                 # Baseband of unit power stands for half a unit of mean square pressure.
                 snr_db[:] = labels["source_level_db"][rows] + 10 * np.log10(2 * whole)
             snr_db = (snr_db[:, None] + 10 * np.log10(own / whole[:, None])).ravel()
-        before = mean_power(heard) if recipe.burst_s else None
-        scale_noise(heard, clean, snr_db=snr_db, sample_rate_hz=recipe.sample_rate_hz, **band)
+        before = mean_power(heard) if recipe.bursts.burst_s else None
+        scale_noise(
+            heard, clean, snr_db=snr_db, sample_rate_hz=recipe.signal.sample_rate_hz, **band
+        )
         if before is not None:
             scale_rows(noise, np.sqrt(mean_power(heard) / before))
         return noise
@@ -64,20 +67,20 @@ class Noises:
         """Tell, for each hydrophone of some examples, which samples lie in or near the burst."""
         recipe = self._source.recipe
         begin, end = (
-            np.ceil((self._labels[name][first:stop] + margin) * recipe.sample_rate_hz)
+            np.ceil((self._labels[name][first:stop] + margin) * recipe.signal.sample_rate_hz)
             .astype(np.int32)
-            .repeat(recipe.hydrophones)[:, None]
+            .repeat(recipe.geometry.hydrophones)[:, None]
             for name, margin in [
                 ("burst_start_s", -margin_s),
                 ("burst_end_s", margin_s),
             ]
         )
-        sample = np.arange(recipe.samples, dtype=np.int32)
+        sample = np.arange(recipe.signal.samples, dtype=np.int32)
         return np.asarray((sample >= begin) & (sample < end))
 
     def _draw(self, first: int, stop: int) -> Samples:
         streams, recipe = self._source.streams, self._source.recipe
-        samples, each, parts = recipe.samples, recipe.hydrophones, []
+        samples, each, parts = recipe.signal.samples, recipe.geometry.hydrophones, []
         for kind, group in groupby(range(first, stop), self._labels["noise_kind"].__getitem__):
             rows = list(group)
             index, shape = self._start + rows[0], (len(rows) * each, samples)
@@ -94,7 +97,7 @@ class Noises:
                 parts += [self._ocean(row) for row in rows]
             elif kind == "clutter":
                 parts += [self._clutter(row) for row in rows]
-            elif recipe.burst_s:  # An infinite SNR scales these to nothing.
+            elif recipe.bursts.burst_s:  # An infinite SNR scales these to nothing.
                 parts.append(white_noise(np.random.default_rng(0), shape))
             else:
                 parts.append(np.eye(1, samples, dtype=np.complex64).repeat(shape[0], axis=0))
@@ -105,7 +108,9 @@ class Noises:
         assert files
         pool = files.pools[self._labels["split"][row]]
         rng = self._source.streams.at("recorded", self._start + row, _OWN_STREAM)
-        draws = [pool.draw_clips(rng, recipe.samples) for _ in range(recipe.hydrophones)]
+        draws = [
+            pool.draw_clips(rng, recipe.signal.samples) for _ in range(recipe.geometry.hydrophones)
+        ]
         names = (dict.fromkeys(clip.recording for clip in clips) for _, clips in draws)
         self._recordings[row] = ";".join(name for own in names for name in own)
         self.sources[row] = files.sources([clip for _, clips in draws for clip in clips])
@@ -117,21 +122,21 @@ class Noises:
         recipe, labels = self._source.recipe, self._labels
         rng = self._source.streams.at("clutter", self._start + row, _OWN_STREAM)
         during = slice(None)
-        if recipe.burst_s:
+        if recipe.bursts.burst_s:
             times_s = labels["burst_start_s"][row], labels["burst_end_s"][row]
-            during = slice(*(int(time_s * recipe.sample_rate_hz) for time_s in times_s))
+            during = slice(*(int(time_s * recipe.signal.sample_rate_hz) for time_s in times_s))
         return np.stack(
             [
                 clutter_noise(
                     rng,
-                    recipe.samples,
-                    center_cycles=labels["center_hz"][row] / recipe.sample_rate_hz,
-                    width_cycles=labels["bandwidth_hz"][row] / recipe.sample_rate_hz,
+                    recipe.signal.samples,
+                    center_cycles=labels["center_hz"][row] / recipe.signal.sample_rate_hz,
+                    width_cycles=labels["bandwidth_hz"][row] / recipe.signal.sample_rate_hz,
                     during=during,
                     prominent=labels["modulation"][row] == NOISE_CLASS,
-                    crowd=recipe.clutter_crowd,
+                    crowd=recipe.background.clutter_crowd,
                 )
-                for _ in range(recipe.hydrophones)
+                for _ in range(recipe.geometry.hydrophones)
             ]
         )
 
@@ -148,13 +153,13 @@ class Noises:
         draw = partial(
             OceanNoise(**drawn("wind_mps", "shipping", *names), ship=ship).draw,
             self._source.streams.at("ocean", self._start + row, _OWN_STREAM),
-            recipe.samples,
-            sample_rate_hz=recipe.sample_rate_hz,
-            carrier_hz=recipe.carrier_hz,
+            recipe.signal.samples,
+            sample_rate_hz=recipe.signal.sample_rate_hz,
+            carrier_hz=recipe.signal.carrier_hz,
         )
         if "receiver_depth_m" not in self._labels:  # Nothing says where the hydrophones are.
-            return np.stack([draw() for _ in range(recipe.hydrophones)])
-        below_m = recipe.hydrophone_spacing_m * np.arange(recipe.hydrophones)
+            return np.stack([draw() for _ in range(recipe.geometry.hydrophones)])
+        below_m = recipe.geometry.hydrophone_spacing_m * np.arange(recipe.geometry.hydrophones)
         return draw(array_m=np.outer(self._labels["receiver_depth_m"][row] + below_m, [0, 1]))
 
 

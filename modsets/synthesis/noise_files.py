@@ -19,16 +19,18 @@ class NoiseFiles:
 
     def __init__(self, path: Path, recipe: Recipe) -> None:
         noise = RecordedNoise.read(
-            path, sample_rate_hz=recipe.sample_rate_hz, carrier_hz=recipe.carrier_hz
+            path, sample_rate_hz=recipe.signal.sample_rate_hz, carrier_hz=recipe.signal.carrier_hz
         )
         files = {name_under(path, file): file for file in find_recordings(path)}
         used = dict.fromkeys(clip.recording for clip in noise.clips)
         self.ingredients = Ingredients({name: open_audio(files[name]) for name in used})
         shares = {
-            name: share for name, share in zip(SPLITS, recipe.split_shares, strict=True) if share
+            name: share
+            for name, share in zip(SPLITS, recipe.dataset.split_shares, strict=True)
+            if share
         }
         distinct, self.notes = self.ingredients.distinct(), []
-        self._rate_hz = recipe.sample_rate_hz
+        self._rate_hz = recipe.signal.sample_rate_hz
         self._is_cut = len(distinct) < len(shares)
         if self._is_cut:
             clips = _cut(noise.of([c for c in noise.clips if c.recording in distinct]), shares)
@@ -39,12 +41,16 @@ class NoiseFiles:
             sizes: Counter[str] = Counter()
             for clip in noise.clips:
                 sizes[clip.recording] += clip.samples.size - FADE_SAMPLES
-            dealt = self.ingredients.splits(sizes, recipe.split_shares, recipe.samples)
+            dealt = self.ingredients.splits(
+                sizes, recipe.dataset.split_shares, recipe.signal.samples
+            )
             clips = {s: [c for c in noise.clips if dealt[c.recording] == s] for s in shares}
         if not all(clips.values()):
             raise ValueError(f"{path} is too short to give each split its own noise")
         self.pools = {split: noise.of(own) for split, own in clips.items()}
-        if short := [split for split, pool in self.pools.items() if pool.size < recipe.samples]:
+        if short := [
+            split for split, pool in self.pools.items() if pool.size < recipe.signal.samples
+        ]:
             self.notes.append(
                 f"The noise for {' and '.join(short)} is shorter than a frame, "
                 "so random parts of it recur in each."

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ class Streams:
 
     def __init__(self, recipe: Recipe, seed: int) -> None:
         self._seed = seed
-        self._layout = repr(tuple(layout_of(asdict(recipe))))
+        self._layout = repr(tuple(layout_of(recipe.to_dict())))
 
     def at(self, purpose: str, index: int, words: int) -> np.random.Generator:
         """Return a generator at the start of an example's run, which the next example's follows."""

@@ -1,7 +1,6 @@
 """Everything that examples are made from."""
 
 import hashlib
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +8,10 @@ import numpy as np
 
 from modsets.recipes.files import load_recipe
 from modsets.recipes.recipe import Recipe
-from modsets.recipes.values import (
-    CHANNEL_KINDS,
-    NOISE_CLASS,
-    NOISE_KINDS,
-    OCEAN_NOISES,
-    PROFILE_KINDS,
-)
+from modsets.recipes.sections.channel import CHANNEL_KINDS
+from modsets.recipes.sections.noise import NOISE_KINDS, OCEAN_NOISES
+from modsets.recipes.sections.water import PROFILE_KINDS
+from modsets.recipes.values import NOISE_CLASS
 from modsets.synthesis.rng import Streams
 from uwasim.io import read_cast
 from uwasim.waveforms import FAMILIES
@@ -32,46 +28,51 @@ class Source:
             raise ValueError(f"the seed must be a whole number from 0 to 2**63 - 1, got {seed}")
         self.seed = int(seed)
         self.notes: list[str] = []
-        for kind in set(recipe.noise) & {*OCEAN_NOISES, "clutter"}:
+        for kind in set(recipe.background.noise) & {*OCEAN_NOISES, "clutter"}:
             if Path(kind).exists():
                 raise ValueError(
                     f"{kind} is both a kind of noise and a path here; write ./{kind} for the "
                     "recordings, or run from another folder for the simulated noise"
                 )
         for path, kinds in (
-            (recipe.cast_path, PROFILE_KINDS),
-            (recipe.noise_path, NOISE_KINDS),
-            (recipe.channel_path, CHANNEL_KINDS),
+            (recipe.water.cast_path, PROFILE_KINDS),
+            (recipe.background.noise_path, NOISE_KINDS),
+            (recipe.propagation.channel_path, CHANNEL_KINDS),
         ):
             if path is not None and not Path(path).exists():
                 raise ValueError(
                     f"{path} is neither a path that exists nor one of {', '.join(kinds)}"
                 )
 
-        self.cast = None if recipe.cast_path is None else read_cast(recipe.cast_path)
+        self.cast = None if recipe.water.cast_path is None else read_cast(recipe.water.cast_path)
         if (
             self.cast is not None
-            and (bottom_m := float(self.cast.depth_m[-1])) < recipe.water_depth_m[1]
+            and (bottom_m := float(self.cast.depth_m[-1])) < recipe.geometry.water_depth_m[1]
         ):
             self.notes.append(f"The cast ends at {bottom_m:.4g} m, so the water is no deeper.")
             try:
                 recipe = load_recipe(
-                    recipe, water_depth_m=np.minimum(recipe.water_depth_m, bottom_m)
+                    recipe, water_depth_m=np.minimum(recipe.geometry.water_depth_m, bottom_m)
                 )
             except ValueError as error:
                 raise ValueError(f"{error}, where the cast ends") from None
-        fall_m = recipe.range_m[1] * np.tan(np.radians(recipe.seabed_slope_deg[1]))
-        if self.cast is not None and recipe.water_depth_m[1] + fall_m > self.cast.depth_m[-1]:
+        fall_m = recipe.geometry.range_m[1] * np.tan(np.radians(recipe.seabed.seabed_slope_deg[1]))
+        if (
+            self.cast is not None
+            and recipe.geometry.water_depth_m[1] + fall_m > self.cast.depth_m[-1]
+        ):
             raise ValueError(
-                f"the seabed slopes down to {recipe.water_depth_m[1] + fall_m:.4g} m, below the "
+                f"the seabed slopes down to {recipe.geometry.water_depth_m[1] + fall_m:.4g} m, below the "
                 f"cast's end at {self.cast.depth_m[-1]:.4g} m; lower water_depth_m"
             )
         self.recipe = recipe
         self.streams = Streams(recipe, self.seed)
         self.fleet = recipe.fleet
-        self.frame_shape = (recipe.hydrophones, recipe.samples)[recipe.hydrophones == 1 :]
+        self.frame_shape = (recipe.geometry.hydrophones, recipe.signal.samples)[
+            recipe.geometry.hydrophones == 1 :
+        ]
         self.measured = None
-        if recipe.channel_path:
+        if recipe.propagation.channel_path:
             from modsets.synthesis.measured_channel import MeasuredChannel
 
             self.measured = MeasuredChannel(recipe)
@@ -79,7 +80,7 @@ class Source:
         self.own = None
         # Frames of noise alone take every step that the others do, and then lose their signal.
         self.families = FAMILIES | {NOISE_CLASS: FAMILIES["bpsk"]}
-        if recipe.own_waveforms:
+        if recipe.dataset.own_waveforms:
             from modsets.synthesis.custom_waveforms import OwnWaveforms
 
             self.own = OwnWaveforms(recipe)
@@ -87,10 +88,10 @@ class Source:
             self.notes += self.own.notes
 
         self.recorded = None
-        if recipe.noise_path is not None:
+        if recipe.background.noise_path is not None:
             from modsets.synthesis.noise_files import NoiseFiles
 
-            self.recorded = NoiseFiles(Path(recipe.noise_path), recipe)
+            self.recorded = NoiseFiles(Path(recipe.background.noise_path), recipe)
             self.notes += self.recorded.notes
         owners = self.measured, self.recorded
         self.ingredients = [owner.ingredients for owner in owners if owner]
@@ -116,17 +117,17 @@ class Source:
     def attributes(self) -> dict[str, Any]:
         """Return all that decides the examples, as JSON."""
         attributes = {
-            "sample_rate_hz": self.recipe.sample_rate_hz,
-            "carrier_hz": self.recipe.carrier_hz,
+            "sample_rate_hz": self.recipe.signal.sample_rate_hz,
+            "carrier_hz": self.recipe.signal.carrier_hz,
             "seed": self.seed,
-            "recipe": asdict(self.recipe),
+            "recipe": self.recipe.to_dict(),
         }
         if self.cast is not None:
             attributes["cast"] = {
                 name: getattr(self.cast, name).tolist() for name in ("depth_m", "speed_mps")
             }
         if self.measured:
-            with Path(self.recipe.channel).open("rb") as file:
+            with Path(self.recipe.propagation.channel).open("rb") as file:
                 attributes["channel_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
         if self.own:
             attributes["waveforms_sha256"] = self.own.digests

@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 from scipy.special import ndtri
 
-from modsets.recipes.emitters import UNLABELLED
-from modsets.synthesis.labels import Labels
+from modsets.recipes.sections.dataset import UNLABELLED
+from modsets.store.columns import Labels
 from modsets.synthesis.source import Source
 from uwasim.core import Floats, Integers, Samples
 from uwasim.hardware import GUARD_SAMPLES, Captures, impair
@@ -26,7 +26,7 @@ class Transmitters:
         def uniform(name: str) -> Floats:
             return source.streams.at(name, start, 1).random(named.size)
 
-        numbers = np.array(source.recipe.emitters)
+        numbers = np.array(source.recipe.dataset.emitters)
         anyone = numbers[(uniform("emitter") * numbers.size).astype(np.int64)]
         self._device = np.where(named == UNLABELLED, anyone, named)
         self._seeds = (uniform("phase_noise") * 2**53).astype(np.int64)
@@ -38,7 +38,7 @@ class Transmitters:
                 carrier[own], clock[own]
             )
         memory_s = max(device.memory_s for device in source.fleet.values())
-        self.lead = math.ceil(memory_s * source.recipe.sample_rate_hz) + GUARD_SAMPLES
+        self.lead = math.ceil(memory_s * source.recipe.signal.sample_rate_hz) + GUARD_SAMPLES
 
     def samples_needed(self, sent_samples: Integers) -> Integers:
         """Return how much to modulate, so that the ends, which are not steady, can be dropped."""
@@ -64,7 +64,7 @@ class Transmitters:
             driven = np.stack(parts)
             driven *= 10 ** (labels["drive_db"][rows, None].astype(np.float32) / 20)
             captures = Captures(
-                start_s=start_s[rows] - self.lead / recipe.sample_rate_hz,
+                start_s=start_s[rows] - self.lead / recipe.signal.sample_rate_hz,
                 # The oscillator tunes the band, so leakage and images stay at its centre.
                 carrier_offset_hz=labels["offset_hz"][rows] + self.carrier_error_hz[rows],
                 phase_cycles=labels["phase_deg"][rows] / 360,
@@ -75,8 +75,8 @@ class Transmitters:
                 self._source.fleet[number],
                 driven,
                 captures,
-                sample_rate_hz=recipe.sample_rate_hz,
-                carrier_hz=recipe.carrier_hz,
+                sample_rate_hz=recipe.signal.sample_rate_hz,
+                carrier_hz=recipe.signal.carrier_hz,
             )
             for part, row in zip(parts, sent, strict=True):
                 part[:] = row

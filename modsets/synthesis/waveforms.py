@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from modsets.synthesis.labels import Labels
+from modsets.store.columns import Labels
 from modsets.synthesis.rng import payload_bytes
 from modsets.synthesis.source import Source
 from modsets.synthesis.transmitters import Transmitters
@@ -46,8 +46,10 @@ class Senders:
         recipe = self._recipe = source.recipe
         self._labels, self._sent_start_s = labels, sent_start_s
         self.tuning_hz, phase_cycles, lead = labels["offset_hz"], labels["phase_deg"] / 360, 0
-        offset_cycles = self.tuning_hz / recipe.sample_rate_hz
-        self._transmitters = Transmitters(source, start, labels) if recipe.emitters else None
+        offset_cycles = self.tuning_hz / recipe.signal.sample_rate_hz
+        self._transmitters = (
+            Transmitters(source, start, labels) if recipe.dataset.emitters else None
+        )
         if self._transmitters:
             sent_samples = self._transmitters.samples_needed(sent_samples)
             self.tuning_hz = self.tuning_hz + self._transmitters.carrier_error_hz
@@ -57,14 +59,14 @@ class Senders:
         require_between(1, MAX_SENT_SAMPLES, **{"a frame with its echoes, in samples,": longest})
         self.rows_at_once = MAX_SENT_SAMPLES // longest
 
-        step = labels["symbol_rate_hz"] / recipe.sample_rate_hz
+        step = labels["symbol_rate_hz"] / recipe.signal.sample_rate_hz
         start_symbols, begun = labels["timing_symbols"], np.zeros(step.size, bool)
         self._pulsed = np.isfinite(labels["duty_cycle"]) if "duty_cycle" in labels else begun
         if self._pulsed.any():
             # Their timing is that at the frame's start, and earlier pulses give the echoes.
             before = (sent_at(np.zeros(step.size)) + lead) * step
             start_symbols = start_symbols + self._pulsed * (np.ceil(before) - before)
-        if recipe.burst_s:
+        if recipe.bursts.burst_s:
             first_s, last_s = labels["burst_start_s"], labels["burst_end_s"]
             begun = first_s >= 0
             self._gates = np.column_stack([sent_at(first_s), sent_at(last_s)])
@@ -73,8 +75,8 @@ class Senders:
             self._middles = sent_at(np.full(step.size, recipe.duration_s / 2))
         self._modulator = Modulator(
             labels | {"center_hz": self.tuning_hz},
-            sample_rate_hz=recipe.sample_rate_hz,
-            carrier_hz=recipe.carrier_hz,
+            sample_rate_hz=recipe.signal.sample_rate_hz,
+            carrier_hz=recipe.signal.carrier_hz,
             start_symbols=start_symbols,
             offset_cycles=offset_cycles,
             phase_cycles=phase_cycles,
@@ -96,7 +98,7 @@ class Senders:
         if "drift_hz_per_s" in self._labels:
             for row, run in enumerate(runs, start=first):
                 self._drift(row, samples[slice(*run)])
-        if self._recipe.burst_s:
+        if self._recipe.bursts.burst_s:
             for row, run in enumerate(runs, start=first):
                 self._gate(row, samples[slice(*run)])
         return samples, runs
@@ -104,7 +106,7 @@ class Senders:
     def _drift(self, row: int, samples: Samples) -> None:
         from uwasim.core import phasors
 
-        if rate := self._labels["drift_hz_per_s"][row] / self._recipe.sample_rate_hz**2:
+        if rate := self._labels["drift_hz_per_s"][row] / self._recipe.signal.sample_rate_hz**2:
             samples *= phasors(rate / 2 * (np.arange(samples.size) - self._middles[row]) ** 2)
 
     def _gate(self, row: int, samples: Samples) -> None:
@@ -112,10 +114,10 @@ class Senders:
         samples[: max(int(begin), 0)] = samples[max(int(end) + 1, 0) :] = 0
         if self._pulsed[row]:
             return
-        cycle = self._recipe.sample_rate_hz / self._labels["bandwidth_hz"][row]
+        cycle = self._recipe.signal.sample_rate_hz / self._labels["bandwidth_hz"][row]
         ramp = min(_RAMP_CYCLES * cycle, (end - begin) / 2)
         if "slot_s" in self._labels and (pause := self._labels["pause_fraction"][row]):
-            slot = self._labels["slot_s"][row] * self._recipe.sample_rate_hz
+            slot = self._labels["slot_s"][row] * self._recipe.signal.sample_rate_hz
             into = (np.arange(samples.size) - begin) % slot
             inside = np.clip(np.minimum(into, (1 - pause) * slot - into) / ramp, 0, 1)
             samples *= np.sin(np.pi / 2 * inside.astype(np.float32)) ** 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any
 
-from modsets.synthesis.labels import UNITS
+from modsets.recipes.recipe import UNITS
 from uwasim.io import MISSING
 
 NO_LABEL = {*MISSING, "?", "unknown", "unlabelled", "unlabeled"}

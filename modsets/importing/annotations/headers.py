@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from modsets.importing.annotations.annotation import NUMBER_COLUMNS, plain_name
-from modsets.synthesis.labels import UNITS
+from modsets.recipes.recipe import UNITS
 
 _TEXTS = {
     "file": r"file_?(name|path)?|path|wav(_?file)?|(audio|sound)_?files?|in_file|begin_file",

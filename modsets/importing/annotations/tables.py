@@ -8,7 +8,7 @@ from typing import Any
 from modsets.importing.annotations import audacity, headers, raven
 from modsets.importing.annotations.annotation import NUMBER_COLUMNS, Annotation, plain_name
 from modsets.importing.annotations.headers import Meaning
-from modsets.synthesis.labels import UNITS
+from modsets.recipes.recipe import UNITS
 from uwasim.io import Table, find_text_table, read_text
 
 _STRETCH = ("start", "stop", "duration")

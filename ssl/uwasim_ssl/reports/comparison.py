@@ -126,19 +126,21 @@ class _Study:
         device: str | None,
         on_progress: Progress,
     ) -> None:
-        if not recipe.emitters:
-            raise ValueError(f"the recipe {recipe.name} has no emitters")
+        if not recipe.dataset.emitters:
+            raise ValueError(f"the recipe {recipe.dataset.name} has no emitters")
         self._out, self._device, self._on_progress = out, device, on_progress
         self._train = modsets.generate(recipe, out / "train.zarr")
-        share = recipe.split_shares[2] / sum(recipe.split_shares)
+        share = recipe.dataset.split_shares[2] / sum(recipe.dataset.split_shares)
         test = modsets.load_recipe(
             recipe,
             unlabelled=0,
             split_shares=(0, 0, 1),
-            per_class=max(round(recipe.per_class * share), 1),
+            per_class=max(round(recipe.dataset.per_class * share), 1),
         )
         self._test = modsets.generate(test, out / "test.zarr", seed=1)
-        gain_db = 10 * math.log10(recipe.sample_rate_hz / np.mean(recipe.bandwidth_hz))
+        gain_db = 10 * math.log10(
+            recipe.signal.sample_rate_hz / np.mean(recipe.signal.bandwidth_hz)
+        )
         self._noisy = {
             snr_db: modsets.generate(
                 test, out / f"test-{snr_db}dB.zarr", seed=1, snr_db=round(snr_db + gain_db, 1)

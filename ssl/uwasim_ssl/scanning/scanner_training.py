@@ -75,21 +75,23 @@ def train_scanner(
 
 def _tile_recipes(recipe: modsets.Recipe) -> list[modsets.Recipe]:
     """Return the recipe's signals as the whole band shows them: narrow ones, and wide ones."""
-    rate_hz = recipe.sample_rate_hz
+    rate_hz = recipe.signal.sample_rate_hz
     # A ping does not fill its band, and is loud enough to be found without a network.
-    names = [name for name in recipe.modulations if name not in ("tone", "ping")]
+    names = [name for name in recipe.dataset.modulations if name not in ("tone", "ping")]
     return [
         modsets.load_recipe(
             recipe,
             modulations=names,
-            own_waveforms=[own for own in recipe.own_waveforms if not own.endswith(":tone")],
+            own_waveforms=[
+                own for own in recipe.dataset.own_waveforms if not own.endswith(":tone")
+            ],
             snr_db=_TILE_SNRS_DB,
-            per_class=max(round(share * recipe.per_class), 3),
+            per_class=max(round(share * recipe.dataset.per_class), 3),
             noise_turns=3,
             samples=_TILE_SAMPLES,
             bandwidth_hz=(narrowest * rate_hz, widest * rate_hz),
             offset_hz=[side * (0.37 - widest / 2) * rate_hz for side in (-1, 1)],
-            drift_hz_per_s=[drift / 10 for drift in recipe.drift_hz_per_s],
+            drift_hz_per_s=[drift / 10 for drift in recipe.waveforms.drift_hz_per_s],
             time_bandwidth=(15, 500),
             subcarriers=(16, 32, 64, 128, 256),
             burst_s=[part * _TILE_SAMPLES / rate_hz for part in (0.09, 0.75)],

@@ -114,14 +114,16 @@ class RecipeDataset(IterableDataset[Example]):
     ) -> None:
         self._source = Source(load_recipe(recipe, **settings), seed)
         self._split, self._target = one_of("split", split, list(SPLITS)), target
-        if not self._source.recipe.split_shares[SPLITS.index(self._split)]:
+        if not self._source.recipe.dataset.split_shares[SPLITS.index(self._split)]:
             raise ValueError(f"the recipe gives {self._split} no share")
         first = self._source.batch(0, 1)
         first.frames(0, 1, keep_clean=False)
         column = first.labels().get(target)
         if column is None or (column.dtype.kind not in "if" and target != "modulation"):
             raise ValueError(f"the target must be modulation or a column of numbers, got {target}")
-        self.classes = list(self._source.recipe.modulations) if target == "modulation" else None
+        self.classes = (
+            list(self._source.recipe.dataset.modulations) if target == "modulation" else None
+        )
         self._transform, self._rank, self._ranks = (
             transform,
             distributed.index(),
@@ -139,7 +141,7 @@ class RecipeDataset(IterableDataset[Example]):
         source, worker = self._source, get_worker_info()
         own, workers = (worker.id, worker.num_workers) if worker else (0, 1)
         size = int(np.clip(_BLOCK_SAMPLES // np.prod(source.frame_shape), 1, _MAX_BLOCK_ROWS))
-        origin = source.recipe.unlabelled + int(self._epoch) * _EPOCH_EXAMPLES
+        origin = source.recipe.dataset.unlabelled + int(self._epoch) * _EPOCH_EXAMPLES
         for block in count(self._rank * workers + own, self._ranks * workers):
             batch = source.batch(origin + block * size, origin + (block + 1) * size)
             wanted = batch.labels()["split"] == self._split

@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 
-from modsets.recipes.recipe import Recipe
 from uwasim.core import Integers
 
 _PERIOD = 100_000
@@ -20,6 +19,6 @@ def _order(shares: tuple[float, ...]) -> Integers:
     return np.repeat(owners, [turns.size for turns in due])[order]
 
 
-def split_of(recipe: Recipe, repeat: Integers) -> Integers:
+def split_of(shares: tuple[float, ...], repeat: Integers) -> Integers:
     """Return the split of the n-th example of any class and SNR."""
-    return _order(recipe.split_shares)[repeat % _PERIOD]
+    return _order(shares)[repeat % _PERIOD]
