@@ -19,6 +19,7 @@ from modsets.importing.reading import read_recordings
 from modsets.importing.recordings import find_files
 from modsets.importing.splitting import split_labels
 from modsets.recipes.files import load_recipe
+from modsets.recipes.recipe import UNITS
 from modsets.store.columns import Labels
 from modsets.store.job import Progress, on_threads, write_store
 from modsets.store.places import Place, locate, stem_of
@@ -63,11 +64,11 @@ def import_recordings(
         ).dataset.split_shares
     if like is not None:
         is_store = "://" in str(like) or Path(like).is_dir()
-        model = open_dataset(like) if is_store else load_recipe(like)
+        model: Any = open_dataset(like) if is_store else load_recipe(like).signal
         options = {
             "sample_rate_hz": model.sample_rate_hz,
             "carrier_hz": model.carrier_hz,
-            "samples": getattr(model, "samples", None) or model.sizes["sample"],  # type: ignore[union-attr]
+            "samples": model.sizes["sample"] if is_store else model.samples,
         } | options
     if not given:
         raise ValueError("no recordings were given")
@@ -83,6 +84,8 @@ def import_recordings(
 class Recordings:
     def __init__(self, paths: list[Path], options: Options) -> None:
         self.notes: list[str] = []
+        self.units = UNITS
+        self.defaults: dict[str, Any] = {}
         self._name, self._options = stem_of(paths[0]), options
         files = find_files(
             paths, self.notes, raw=bool(options.datatype), arrays=bool(options.variable)

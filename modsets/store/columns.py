@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Labels = dict[str, NDArray[Any]]
@@ -22,3 +23,10 @@ ORIGIN_UNITS: Units = {
     "recording_carrier_hz": "Hz",
     "level_db": "dB",
 }
+
+
+def join_labels(parts: list[Labels], units: Units) -> Labels:
+    """Join the labels of consecutive runs, with the columns in the order of `units`."""
+    return {
+        name: np.concatenate([part[name] for part in parts]) for name in units if name in parts[0]
+    }

@@ -11,18 +11,16 @@ from zarr.codecs import BytesCodec, Crc32cCodec, ZstdCodec
 from zarr.errors import ZarrUserWarning
 from zarr.storage import MemoryStore
 
-from modsets.recipes.recipe import UNITS
-from modsets.store.columns import Labels
+from modsets.store.columns import Labels, Units, join_labels
 from modsets.store.files import Checksum, write_file
 from modsets.store.layout import Layout
 from modsets.store.manifest import ROOT, write_manifest
 from modsets.store.receipts import read_receipt
 from modsets.store.shards import FILL
-from modsets.synthesis.labels import join_labels
 
 
 def finish(
-    store: Path, layout: Layout, attributes: dict[str, Any], files: dict[str, bytes]
+    store: Path, layout: Layout, units: Units, attributes: dict[str, Any], files: dict[str, bytes]
 ) -> None:
     """Write labels, metadata and checksums. The root comes last: it makes the store readable.
 
@@ -31,7 +29,7 @@ def finish(
     encoded: dict[str, Any] = {}
     group = zarr.create_group(MemoryStore(encoded), attributes=attributes)
     _create_frames(group, layout)
-    columns = _create_columns(group, layout, read_receipt(store, 0).labels)
+    columns = _create_columns(group, layout, read_receipt(store, 0).labels, units)
     with warnings.catch_warnings():
         # Consolidated metadata is an extension of the format, and xarray warns without it.
         warnings.filterwarnings("ignore", "Consolidated metadata", ZarrUserWarning)
@@ -44,7 +42,7 @@ def finish(
         shards = range(first, min(first + layout.shards_per_label_chunk, layout.shards))
         receipts = [read_receipt(store, shard) for shard in shards]
         rows = slice(layout.rows(shards[0]).start, layout.rows(shards[-1]).stop)
-        for name, values in join_labels([receipt.labels for receipt in receipts]).items():
+        for name, values in join_labels([receipt.labels for receipt in receipts], units).items():
             columns[name][rows] = values
         for receipt in receipts:
             manifest |= receipt.checksums
@@ -70,17 +68,19 @@ def _create_frames(group: zarr.Group, layout: Layout) -> None:
         )
 
 
-def _create_columns(group: zarr.Group, layout: Layout, labels: Labels) -> dict[str, Any]:
+def _create_columns(
+    group: zarr.Group, layout: Layout, labels: Labels, units: Units
+) -> dict[str, Any]:
     return {
         name: group.create_array(
             name,
             shape=(layout.examples,),
-            dtype=str if UNITS[name] is None else values.dtype,
+            dtype=str if units[name] is None else values.dtype,
             chunks=(min(layout.shards_per_label_chunk * layout.shard_rows, layout.examples),),
             compressors=[ZstdCodec(level=1), Crc32cCodec()],
             fill_value={"f": np.nan, "i": -1, "U": ""}[values.dtype.kind],
             dimension_names=("example",),
-            attributes={} if UNITS[name] is None else {"units": UNITS[name]},
+            attributes={} if units[name] is None else {"units": units[name]},
             config={"write_empty_chunks": True},
         )
         for name, values in labels.items()

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
 from filelock import FileLock, Timeout
 
-from modsets.recipes.recipe import UNITS
 from modsets.store import receipts
 from modsets.store.files import write_file
 from modsets.store.manifest import INCOMPLETE, MANIFEST, ROOT, StoreError, is_ours, read_json
@@ -19,16 +18,24 @@ from uwasim.io import PARTIAL
 NEXT = ".next"  # Holds the shards of a store that is to replace a finished one.
 _LOCK = ".lock"
 _IGNORED = (_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
-_ARRAYS = "|".join(["iq", "iq_clean", *UNITS])
 _NEXT = f"({re.escape(NEXT)}/)?"
-_OUR_FILE = re.compile(
-    rf"{_NEXT}({ROOT}|{MANIFEST}|fingerprints\.npz|{receipts.FOLDER}/\d+\.npz|({_ARRAYS})/({ROOT}|c(/\d+)+))"
-    rf"({PARTIAL})?"
-)
-_OUR_FOLDER = re.compile(rf"{re.escape(NEXT)}|{_NEXT}({receipts.FOLDER}|({_ARRAYS})(/c(/\d+)*)?)")
 
 
-def _files(store: Path) -> dict[str, int]:
+class _Ours:
+    """The patterns of the files and folders that a store with some label columns may hold."""
+
+    def __init__(self, columns: Iterable[str]) -> None:
+        arrays = "|".join(map(re.escape, ["iq", "iq_clean", *columns]))
+        self.file = re.compile(
+            rf"{_NEXT}({ROOT}|{MANIFEST}|fingerprints\.npz|{receipts.FOLDER}/\d+\.npz"
+            rf"|({arrays})/({ROOT}|c(/\d+)+))({PARTIAL})?"
+        )
+        self.folder = re.compile(
+            rf"{re.escape(NEXT)}|{_NEXT}({receipts.FOLDER}|({arrays})(/c(/\d+)*)?)"
+        )
+
+
+def _files(store: Path, ours: _Ours) -> dict[str, int]:
     """Return each file's size, without what file managers leave in a folder."""
     if is_remote(store):
         return remote_sizes(store)
@@ -36,7 +43,7 @@ def _files(store: Path) -> dict[str, int]:
     for path in store.rglob("*"):
         key = path.relative_to(store).as_posix()
         if path.name in _IGNORED or (
-            _OUR_FOLDER.fullmatch(key) and path.is_dir() and not path.is_symlink()
+            ours.folder.fullmatch(key) and path.is_dir() and not path.is_symlink()
         ):
             continue
         with suppress(FileNotFoundError):  # Another run may be at work; the lock will tell.
@@ -73,10 +80,11 @@ def existing_job(store: Path) -> tuple[dict[str, Any], bool] | None:
     return root.get(INCOMPLETE, root).get("attributes", {}), INCOMPLETE not in root
 
 
-def held_bytes(store: Path, *, replacing: bool, under: str = "") -> int:
+def held_bytes(store: Path, columns: Iterable[str], *, replacing: bool, under: str = "") -> int:
     """Return the room that our files take. Refuse to replace a store with others' files in it."""
-    sizes = _files(store)
-    others = [key for key in sizes if not _OUR_FILE.fullmatch(key)]
+    ours = _Ours(columns)
+    sizes = _files(store, ours)
+    others = [key for key in sizes if not ours.file.fullmatch(key)]
     if others and replacing:
         raise StoreError(
             f"{store} holds {max(others)}, which uwasim did not write; move it away first"
@@ -109,19 +117,20 @@ def mark_unfinished(store: Path, attributes: dict[str, Any]) -> None:
     write_file(store / ROOT, json.dumps(root).encode())
 
 
-def remove_all_but(store: Path, keys: Collection[str]) -> None:
+def remove_all_but(store: Path, columns: Iterable[str], keys: Collection[str]) -> None:
     """Delete our other files, and the folders that this leaves empty."""
-    unwanted = {key for key in _files(store) if key not in keys and _OUR_FILE.fullmatch(key)}
+    ours = _Ours(columns)
+    unwanted = {key for key in _files(store, ours) if key not in keys and ours.file.fullmatch(key)}
     if is_remote(store):
         if unwanted:
             cast(Any, store).fs.rm([cast(Any, store / key).path for key in unwanted])
             # A service answers a request to delete many keys with success, whatever it refuses.
-            if left := unwanted & _files(store).keys():
+            if left := unwanted & _files(store, ours).keys():
                 raise StoreError(f"{store} needs the right to delete keys, such as {min(left)}")
         return
     for key in unwanted:
         (store / key).unlink(missing_ok=True)
     for path in sorted(store.rglob("*/"), reverse=True):
-        if _OUR_FOLDER.fullmatch(path.relative_to(store).as_posix()):
+        if ours.folder.fullmatch(path.relative_to(store).as_posix()):
             with suppress(OSError):  # Only an empty folder can be removed.
                 path.rmdir()

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from modsets.recipes.recipe import Recipe
 from modsets.store import folder
 from modsets.store.layout import Layout, format_size
 from modsets.store.manifest import (
@@ -90,7 +89,7 @@ class _Job:
         )
         self.attributes: dict[str, Any] = json.loads(text)
         # Receipts hold a digest of this text, whose keys an earlier release ordered otherwise.
-        if (begun := folder.unfinished_job(store)) == self.attributes:
+        if (begun := folder.unfinished_job(store)) and begun == self.attributes:
             self.attributes, text = begun, json.dumps(begun)
         self.digest = hashlib.sha256(text.encode()).hexdigest()
 
@@ -101,7 +100,7 @@ class _Job:
             return False
         attributes, finished = existing
         # A setting that came after a store was written has its default there.
-        defaults = json.loads(json.dumps(Recipe().to_dict()))
+        defaults = json.loads(json.dumps(self.source.defaults))
         theirs, ours = defaults | _flatten(attributes), defaults | _flatten(self.attributes)
         for key in ours | theirs:
             is_incidental = key.endswith(" version") or key == "source_count"
@@ -117,6 +116,7 @@ class _Job:
         if existing := folder.existing_job(self.store):
             held_bytes = folder.held_bytes(
                 self.store,
+                self.source.units,
                 replacing=existing != (self.attributes, False),
                 under=folder.NEXT if self._is_staged() else "",
             )
@@ -150,6 +150,7 @@ class _Job:
 
     def write(self, engine: Engine, on_progress: Progress) -> None:
         store, layout, staged = self.store, self.layout, self._is_staged()
+        columns = self.source.units
         draft = store / folder.NEXT if staged else store
         resuming = staged or folder.existing_job(store) == (self.attributes, False)
         if not staged:
@@ -159,7 +160,7 @@ class _Job:
             for shard in range(layout.shards)
             if resuming and is_done(draft, shard, self.digest)
         }
-        folder.remove_all_but(draft, {ROOT, *self._keys(done)})
+        folder.remove_all_but(draft, columns, {ROOT, *self._keys(done)})
 
         remaining = layout.examples - sum(len(layout.rows(shard)) for shard in done)
         for note in self.source.notes:
@@ -186,20 +187,21 @@ class _Job:
         if staged:
             folder.mark_unfinished(store, self.attributes)
             keys = self._keys(range(layout.shards))
-            folder.remove_all_but(store, {ROOT, *(f"{folder.NEXT}/{key}" for key in keys)})
+            folder.remove_all_but(store, columns, {ROOT, *(f"{folder.NEXT}/{key}" for key in keys)})
             for key in keys:
                 (store / key).parent.mkdir(parents=True, exist_ok=True)
                 (draft / key).replace(store / key)
         from modsets.store.finishing import finish
 
-        finish(store, layout, self.attributes, self.source.files())
+        finish(store, layout, columns, self.attributes, self.source.files())
         self._tidy()
 
     def _keys(self, shards: Iterable[int]) -> list[str]:
         return [key for shard in shards for key in [*self.layout.keys(shard), receipt_key(shard)]]
 
     def _tidy(self) -> None:
-        folder.remove_all_but(self.store, read_manifest(self.store).keys() | {MANIFEST})
+        listed = read_manifest(self.store).keys() | {MANIFEST}
+        folder.remove_all_but(self.store, self.source.units, listed)
 
 
 def _flatten(attributes: dict[str, Any]) -> dict[str, Any]:

@@ -8,13 +8,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol
 
-from modsets.store.columns import Labels
+from modsets.store.columns import Labels, Units, join_labels
 from modsets.store.files import summed_file
 from modsets.store.layout import Layout
 from modsets.store.places import is_remote
 from modsets.store.receipts import Receipt, write_receipt
 from modsets.store.shards import ShardFile
-from modsets.synthesis.labels import join_labels
 from uwasim.core import Samples
 from uwasim.io import release_pages
 
@@ -29,10 +28,24 @@ class ExampleBatch(Protocol):
 
 
 class ExampleSource(Protocol):
-    """A recipe with its seed, or some recordings."""
+    """Whatever supplies a store's examples, such as a recipe with its seed, or some recordings.
+
+    Attributes
+    ----------
+    notes
+        What the user should be told before writing begins.
+    frame_shape
+        Either (sample,) or (hydrophone, sample).
+    units
+        Every label column that this store, or one that it may replace, can have.
+    defaults
+        What each setting was in stores that were written before it existed.
+    """
 
     notes: list[str]
     frame_shape: tuple[int, ...]
+    units: Units
+    defaults: dict[str, Any]
 
     @property
     def examples(self) -> int: ...
@@ -81,7 +94,9 @@ class ShardWriter:
             for file in files.values():
                 file.add_index()
         checksums = {key: shard.file.checksum for key, shard in files.items()}
-        write_receipt(store, shard, Receipt(self.job, checksums, join_labels(labels)))
+        write_receipt(
+            store, shard, Receipt(self.job, checksums, join_labels(labels, self.source.units))
+        )
         for earlier in (
             shard - lag for lag in _RELEASE_LAGS if lag <= shard and not is_remote(store)
         ):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from modsets.recipes.draws import Draws
-from modsets.recipes.recipe import SECTIONS, UNITS, draw_sections
+from modsets.recipes.recipe import SECTIONS, draw_sections
 from modsets.recipes.values import NOISE_CLASS
 from modsets.store.columns import Labels
 from modsets.synthesis.source import Source
@@ -37,10 +37,3 @@ def without_unsent_signals(labels: Labels, own: Iterable[str] = ()) -> Labels:
         | {name: np.where(blank[name], np.nan, labels[name]) for name in blank if name in labels}
         | {"snr_db": np.where(silent, -np.inf, labels["snr_db"])}
     )
-
-
-def join_labels(parts: list[Labels]) -> Labels:
-    """Join the labels of consecutive runs, with the columns in the order of `UNITS`."""
-    return {
-        name: np.concatenate([part[name] for part in parts]) for name in UNITS if name in parts[0]
-    }

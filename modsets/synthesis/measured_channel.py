@@ -55,8 +55,8 @@ class MeasuredChannel:
             )
         if spare_s < 0:
             raise ValueError(
-                f"{recipe.propagation.channel} lasts {response.duration_s:.4g} s, and a frame of its own for "
-                f"each split needs {splits * used_s:.4g} s; lower samples"
+                f"{recipe.propagation.channel} lasts {response.duration_s:.4g} s, and a frame of "
+                f"its own for each split needs {splits * used_s:.4g} s; lower samples"
             )
         self.room_s = shares * (spare_s if math.isfinite(spare_s) else 0)
         lengths_s = self.room_s + used_s * (shares > 0)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from modsets.recipes.files import load_recipe
-from modsets.recipes.recipe import Recipe
+from modsets.recipes.recipe import UNITS, Recipe
 from modsets.recipes.sections.channel import CHANNEL_KINDS
 from modsets.recipes.sections.noise import NOISE_KINDS, OCEAN_NOISES
 from modsets.recipes.sections.water import PROFILE_KINDS
@@ -28,6 +28,7 @@ class Source:
             raise ValueError(f"the seed must be a whole number from 0 to 2**63 - 1, got {seed}")
         self.seed = int(seed)
         self.notes: list[str] = []
+        self.units, self.defaults = UNITS, Recipe().to_dict()
         for kind in set(recipe.background.noise) & {*OCEAN_NOISES, "clutter"}:
             if Path(kind).exists():
                 raise ValueError(
@@ -62,8 +63,8 @@ class Source:
             and recipe.geometry.water_depth_m[1] + fall_m > self.cast.depth_m[-1]
         ):
             raise ValueError(
-                f"the seabed slopes down to {recipe.geometry.water_depth_m[1] + fall_m:.4g} m, below the "
-                f"cast's end at {self.cast.depth_m[-1]:.4g} m; lower water_depth_m"
+                f"the seabed slopes down to {recipe.geometry.water_depth_m[1] + fall_m:.4g} m, "
+                f"below the cast's end at {self.cast.depth_m[-1]:.4g} m; lower water_depth_m"
             )
         self.recipe = recipe
         self.streams = Streams(recipe, self.seed)
