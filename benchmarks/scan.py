@@ -18,7 +18,7 @@ from timing import UWASIM, cores, run
 
 import uwasim_ssl
 from modsets.recipes.files import load_recipe
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 from uwasim.core.resampling import resample
 from uwasim.core.stream import Stream
 from uwasim.io.recordings import open_recording
@@ -94,7 +94,7 @@ def with_burst(clip, name, settings, seed, snr_db):
         burst_start_s=0.05,
         **settings,
     )
-    frame = Source(recipe, seed).batch(0, 1).frames(0, 1, keep_clean=False)[0][0]
+    frame = Synthesizer(recipe, seed).batch(0, 1).frames(0, 1, keep_clean=False)[0][0]
     baseband = Stream.of(frame, sample_rate_hz=8000, carrier_hz=center_hz)
     burst = resample(baseband, sample_rate_hz=rate_hz, carrier_hz=None).read()[0]
     sound = clip.read(0, min(clip.samples, int(6 * rate_hz)))[0].copy()

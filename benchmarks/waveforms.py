@@ -11,7 +11,7 @@ import numpy as np
 
 import uwasim as uw
 from modsets.recipes.files import load_recipe
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 
 SETTINGS = {
     "harbour": {},
@@ -39,7 +39,9 @@ def examples_per_s(source):
 
 def rates(setting, classes):
     base = setting if setting != "no channel" else "harbour"
-    sources = [Source(load_recipe(base, modulations=[c], **SETTINGS[setting]), 0) for c in classes]
+    sources = [
+        Synthesizer(load_recipe(base, modulations=[c], **SETTINGS[setting]), 0) for c in classes
+    ]
     return np.max([[examples_per_s(source) for source in sources] for _ in range(ROUNDS)], axis=0)
 
 

@@ -6,7 +6,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import modsets
 from modsets.synthesis.batch import Batch
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 from uwasim import in_band_snr_db
 from uwasim_ssl.features.emitters import fingerprint
 from uwasim_ssl.features.views import view_of
@@ -14,7 +14,7 @@ from uwasim_ssl.features.views import view_of
 
 def examples(name, count, seed=0, **settings):
     recipe = modsets.load_recipe(name, **{"unlabelled": 0} | settings)
-    batch = Batch(Source(recipe, seed), 0, count)
+    batch = Batch(Synthesizer(recipe, seed), 0, count)
     noisy, clean = batch.frames(0, count, keep_clean=True)
     return noisy, clean, batch.labels(), recipe.fleet
 
@@ -27,7 +27,7 @@ def impairments(frames):
 @pytest.mark.parametrize("snr", [{}, {"snr_db": 7.7}])
 def test_the_recipe_has_the_papers_counts_and_carrier_offset_tells_little(snr):
     recipe = modsets.load_recipe("emitters", **snr)
-    labels = Batch(Source(recipe, 0), 0, recipe.examples).labels()
+    labels = Batch(Synthesizer(recipe, 0), 0, recipe.examples).labels()
     counts = Counter(zip(labels["emitter"].tolist(), labels["split"].tolist(), strict=True))
     shares = {"train": 400, "validation": 100, "test": 400}
     expected = {(n, split): count for n in range(8) for split, count in shares.items()}
@@ -56,9 +56,9 @@ def test_the_recipe_sets_the_fleet_and_the_seed_sets_the_captures():
 )
 def test_an_example_has_its_snr_and_does_not_depend_on_its_batch(settings):
     recipe = modsets.load_recipe("emitters-underwater", unlabelled=5, samples=1024, **settings)
-    batch = Batch(Source(recipe, 0), 0, 24)
+    batch = Batch(Synthesizer(recipe, 0), 0, 24)
     noisy, clean = batch.frames(0, 24, keep_clean=True)
-    alone = Batch(Source(recipe, 0), 3, 20).frames(1, 14, keep_clean=False)[0]
+    alone = Batch(Synthesizer(recipe, 0), 3, 20).frames(1, 14, keep_clean=False)[0]
     np.testing.assert_allclose(alone, noisy[4:17], atol=1e-4)
     labels = batch.labels()
     band = {name: labels[name] for name in ("center_hz", "bandwidth_hz")}

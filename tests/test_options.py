@@ -12,7 +12,7 @@ from measures import contents, uwasim
 
 import modsets
 import uwasim as uw
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 from uwasim_cli.main import main
 
 DATA = Path(__file__).parent / "data"
@@ -248,7 +248,7 @@ RECIPES = {
 
 
 def examples(recipe):
-    batch = (source := Source(recipe, 0)).batch(0, source.examples)
+    batch = (source := Synthesizer(recipe, 0)).batch(0, source.examples)
     return (
         batch.frames(0, source.examples, keep_clean=False)[0].tobytes(),
         recipe.carrier_hz,

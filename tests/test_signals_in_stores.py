@@ -10,7 +10,7 @@ from measures import band_power
 import modsets
 import uwasim as uw
 from modsets.recipes.files import load_recipe, recipe_toml
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 
 WARBLE = """
 import numpy as np
@@ -22,7 +22,7 @@ def warble(rng, *, samples, sample_rate_hz, bandwidth_hz):
 
 
 def made(recipe="shallow-sea", first=0, **settings):
-    source = Source(load_recipe(recipe, **{"per_class": 3, "snr_db": 3} | settings), 0)
+    source = Synthesizer(load_recipe(recipe, **{"per_class": 3, "snr_db": 3} | settings), 0)
     batch = pickle.loads(pickle.dumps(source)).batch(first, source.examples)
     iq, clean = batch.frames(0, source.examples - first, keep_clean=True)
     return iq, clean, batch.labels()

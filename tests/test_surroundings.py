@@ -6,13 +6,13 @@ import pytest
 import modsets
 import uwasim as uw
 from modsets.synthesis.batch import Batch
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 
 TONE = {"modulations": "bpsk", "bandwidth_hz": 2, "offset_hz": 0, "closing_speed_mps": 0}
 
 
 def examples(name, count, first=0, **settings):
-    batch = Batch(Source(modsets.load_recipe(name, **settings), 0), first, count)
+    batch = Batch(Synthesizer(modsets.load_recipe(name, **settings), 0), first, count)
     return *batch.frames(0, count - first, keep_clean=True), batch.labels()
 
 

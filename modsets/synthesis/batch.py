@@ -7,7 +7,7 @@ from modsets.store.columns import Labels
 from modsets.synthesis.channels import crossing
 from modsets.synthesis.labels import draw_labels, without_unsent_signals
 from modsets.synthesis.noise import Noises, stacked
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 from modsets.synthesis.waveforms import Senders
 from uwasim.core import Samples
 from uwasim.noise import mean_power, scale_rows
@@ -20,7 +20,7 @@ class Batch:
     which bounds memory.
     """
 
-    def __init__(self, source: Source, start: int, stop: int) -> None:
+    def __init__(self, source: Synthesizer, start: int, stop: int) -> None:
         self._source = source
         recipe = source.recipe
         labels = self._labels = draw_labels(source, start, stop)

@@ -6,7 +6,7 @@ import numpy as np
 
 from modsets.store.columns import Labels
 from modsets.synthesis.environments import hydrophone_depths_m, profiles, trace_examples
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 from uwasim.channel import Channels
 from uwasim.core import Floats, Integers, Paths, Samples, run_starts
 
@@ -30,7 +30,7 @@ class Sea:
         first arrives just after the frame's start.
     """
 
-    def __init__(self, source: Source, drawn: Labels) -> None:
+    def __init__(self, source: Synthesizer, drawn: Labels) -> None:
         recipe = source.recipe
         paths = trace_examples(recipe, source.cast, drawn)
         power = np.bincount(paths.receiver, np.abs(paths.gain) ** 2, paths.receivers)
@@ -85,7 +85,9 @@ class Sea:
         return heard.reshape(-1, heard.shape[-1])
 
 
-def _changing(source: Source, drawn: Labels, paths: Paths, form: dict[str, Any]) -> "RoughChannels":
+def _changing(
+    source: Synthesizer, drawn: Labels, paths: Paths, form: dict[str, Any]
+) -> "RoughChannels":
     from uwasim.channel import Heave, RoughChannels, Sites
     from uwasim.ocean import Scattering, Waves
 
@@ -128,7 +130,7 @@ def _changing(source: Source, drawn: Labels, paths: Paths, form: dict[str, Any])
     )
 
 
-def crossing(source: Source, drawn: Labels, start: int) -> "Sea | NoSea | Replay":
+def crossing(source: Synthesizer, drawn: Labels, start: int) -> "Sea | NoSea | Replay":
     """Return the kind of channel that a recipe asks for, for the examples from `start`."""
     if source.measured:
         from modsets.synthesis.measured_channel import Replay
@@ -140,7 +142,7 @@ def crossing(source: Source, drawn: Labels, start: int) -> "Sea | NoSea | Replay
 class NoSea:
     """Like `Sea`, for a receiver that hears what was sent."""
 
-    def __init__(self, source: Source, drawn: Labels) -> None:
+    def __init__(self, source: Synthesizer, drawn: Labels) -> None:
         self._samples, count = source.recipe.signal.samples, drawn["split"].size
         self.sent_samples: Integers = np.full(count, self._samples)
         self.sent_start_s: Floats = np.zeros(count)

@@ -9,7 +9,7 @@ from modsets.recipes.files import RecipeSource, load_recipe
 from modsets.recipes.recipe import Recipe
 from modsets.store.job import Progress, on_threads, write_store
 from modsets.store.places import Place, locate
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 
 
 def generate(
@@ -47,7 +47,7 @@ def generate(
     """
     if scheduler and workers:
         raise ValueError("a scheduler has its own workers, so leave out one or the other")
-    source = Source(load_recipe(recipe, **settings), seed)
+    source = Synthesizer(load_recipe(recipe, **settings), seed)
     store = locate(f"{_default_stem(recipe)}.zarr" if out is None else out)
     write = partial(
         write_store,

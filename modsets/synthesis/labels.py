@@ -8,12 +8,12 @@ from modsets.recipes.draws import Draws
 from modsets.recipes.recipe import SECTIONS, draw_sections
 from modsets.recipes.values import NOISE_CLASS
 from modsets.store.columns import Labels
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 
 _OF_SIGNALS = [name for section in SECTIONS.values() for name in section.signal_columns]
 
 
-def draw_labels(source: Source, start: int, stop: int) -> Labels:
+def draw_labels(source: Synthesizer, start: int, stop: int) -> Labels:
     """Draw the settings of a run of examples."""
     draws = Draws(
         index=np.arange(start, stop),

@@ -15,7 +15,7 @@ from uwasim.core import Floats, ImpulseResponse, Integers, Samples, Stream, resa
 from uwasim.io import read_channel
 
 if TYPE_CHECKING:
-    from modsets.synthesis.source import Source
+    from modsets.synthesis.source import Synthesizer
 
 _RINGING_SAMPLES = 256  # Of the two conversions of rate, at each end.
 _STRETCH_ROOM = 0.02  # For the motion in the record.
@@ -87,7 +87,7 @@ def _selected(response: ImpulseResponse, first: int, count: int) -> ImpulseRespo
 class Replay:
     """Like `Sea`. Each example draws a time in its split's stretch, and its first hydrophone."""
 
-    def __init__(self, source: "Source", drawn: Labels, start: int) -> None:
+    def __init__(self, source: "Synthesizer", drawn: Labels, start: int) -> None:
         assert source.measured
         self._recipe, channel, count = source.recipe, source.measured, drawn["split"].size
         self._channel = channel

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from modsets.recipes.sections.noise import OCEAN_NOISES
 from modsets.recipes.values import NOISE_CLASS
 from modsets.store.columns import Labels
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 from uwasim.core import Floats, Samples, white_noise, white_words
 from uwasim.noise import (
     impulsive_noise,
@@ -26,7 +26,7 @@ _OWN_STREAM = 2**32 + 1  # Words for an example that takes an unknown number of 
 class Noises:
     """The noise of a run of examples, with a row for each hydrophone of each."""
 
-    def __init__(self, source: Source, start: int, labels: Labels) -> None:
+    def __init__(self, source: Synthesizer, start: int, labels: Labels) -> None:
         self._source, self._start, self._labels = source, start, labels
         self._recordings = [""] * labels["split"].size
         self.sources = self._recordings.copy()

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from modsets.synthesis.batch import Batch
 
 
-class Source:
+class Synthesizer:
     """A recipe and a seed, with the files that the recipe names read and checked."""
 
     def __init__(self, recipe: Recipe, seed: int) -> None:

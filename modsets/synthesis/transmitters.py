@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from modsets.recipes.sections.dataset import UNLABELLED
 from modsets.store.columns import Labels
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 from uwasim.core import Floats, Integers, Samples
 from uwasim.hardware import GUARD_SAMPLES, Captures, impair
 
@@ -19,7 +19,7 @@ _MAX_CLOCK_ERROR = 0.01
 class Transmitters:
     """The emitters of a run of examples. The true one of an unlabelled example is kept here."""
 
-    def __init__(self, source: Source, start: int, labels: Labels) -> None:
+    def __init__(self, source: Synthesizer, start: int, labels: Labels) -> None:
         self._source, self._labels = source, labels
         named = labels["emitter"]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from modsets.store.columns import Labels
 from modsets.synthesis.rng import payload_bytes
-from modsets.synthesis.source import Source
+from modsets.synthesis.source import Synthesizer
 from modsets.synthesis.transmitters import Transmitters
 from uwasim.core import Floats, Integers, Samples, require_between
 from uwasim.waveforms import Modulator
@@ -35,7 +35,7 @@ class Senders:
 
     def __init__(
         self,
-        source: Source,
+        source: Synthesizer,
         start: int,
         labels: Labels,
         *,

@@ -11,7 +11,7 @@ from torch.utils.data import Dataset, IterableDataset, get_worker_info
 
 from modsets.recipes import RecipeSource, load_recipe
 from modsets.store import SPLITS, CheckedFiles, Frames, Place, open_dataset
-from modsets.synthesis import Source
+from modsets.synthesis import Synthesizer
 from uwasim.core import Samples, require_between
 from uwasim_ssl.training import distributed
 from uwasim_ssl.training.settings import one_of
@@ -112,7 +112,7 @@ class RecipeDataset(IterableDataset[Example]):
         transform: Transform | None = None,
         **settings: Any,
     ) -> None:
-        self._source = Source(load_recipe(recipe, **settings), seed)
+        self._source = Synthesizer(load_recipe(recipe, **settings), seed)
         self._split, self._target = one_of("split", split, list(SPLITS)), target
         if not self._source.recipe.dataset.split_shares[SPLITS.index(self._split)]:
             raise ValueError(f"the recipe gives {self._split} no share")
