@@ -2,12 +2,12 @@ from .amplifiers import Amplifier as Amplifier
 from .amplifiers import MemoryPolynomial as MemoryPolynomial
 from .amplifiers import Rapp as Rapp
 from .amplifiers import Saleh as Saleh
+from .emitter import Captures as Captures
 from .emitter import Emitter as Emitter
+from .emitter import impair as impair
 from .fleet import MAX_DEVICES as MAX_DEVICES
 from .fleet import Tolerances as Tolerances
 from .fleet import draw_fleet as draw_fleet
 from .impairments import GUARD_SAMPLES as GUARD_SAMPLES
-from .impairments import Captures as Captures
-from .impairments import impair as impair
 from .parts import Transducer as Transducer
 from .parts import TurnOn as TurnOn

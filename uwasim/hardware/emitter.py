@@ -1,11 +1,13 @@
 """One transmitter."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from uwasim.core.arrays import Floats
+from uwasim.core.arrays import Floats, Samples
 from uwasim.core.checks import require_between, require_positive
 from uwasim.core.signal import Signal, occupied_band_hz, require_band_fits
 from uwasim.hardware.amplifiers import Amplifier, finite_taps
@@ -103,8 +105,6 @@ class Emitter:
 
         Drift and phase noise need `rng`. Pad the signal with zeros to keep its last echoes.
         """
-        from uwasim.hardware.impairments import Captures, impair
-
         if signal.samples.ndim != 1:
             raise ValueError(f"one signal is sent at a time, got shape {signal.samples.shape}")
         if rng is None and (self.carrier_drift_hz or self.clock_drift_ppm or self.linewidth_hz):
@@ -134,3 +134,57 @@ class Emitter:
             carrier_hz=signal.carrier_hz,
         )
         return Signal(sent[0], rate_hz, signal.carrier_hz, start_s=signal.start_s)
+
+
+class Captures(NamedTuple):
+    """What differs between the rows that one emitter sends."""
+
+    start_s: Floats
+    carrier_offset_hz: Floats
+    phase_cycles: Floats  # Of the oscillator, at the first sample.
+    clock_offset_ppm: Floats
+    rngs: Sequence[np.random.Generator]
+
+
+def impair(
+    emitter: Emitter, rows: Samples, captures: Captures, *, sample_rate_hz: float, carrier_hz: float
+) -> Samples:
+    """Return each row as the emitter sends it. No row affects another."""
+    from uwasim.hardware import impairments  # Its kernels load only when something is sent.
+
+    count = rows.shape[1]
+    padded = impairments.iq_modulate(
+        impairments.quantise(rows, emitter.dac_bits, emitter.dac_full_scale),
+        gain_db=emitter.iq_gain_db,
+        phase_deg=emitter.iq_phase_deg,
+        leakage=emitter.leakage,
+        room=math.ceil(emitter.memory_s * sample_rate_hz),
+    )
+    if emitter.ripple or emitter.amplifier:
+        padded = impairments.amplify(
+            padded,
+            emitter.amplifier,
+            ripple=emitter.ripple,
+            ripple_delay_s=emitter.ripple_delay_s,
+            sample_rate_hz=sample_rate_hz,
+        )
+    if captures.clock_offset_ppm.any():
+        padded = impairments.reclock(padded, captures.clock_offset_ppm, sample_rate_hz)
+    if emitter.linewidth_hz or captures.carrier_offset_hz.any() or captures.phase_cycles.any():
+        impairments.mix(
+            padded,
+            count,
+            phase_cycles=captures.phase_cycles,
+            offset_hz=captures.carrier_offset_hz,
+            linewidth_hz=emitter.linewidth_hz,
+            rngs=captures.rngs,
+            sample_rate_hz=sample_rate_hz,
+        )
+    if emitter.turn_on:
+        time_s = captures.start_s[:, None] + np.arange(count) / sample_rate_hz
+        padded[:, :count] *= emitter.turn_on.gain(time_s)
+    if emitter.transducer:
+        padded = impairments.resonate(
+            padded, emitter.transducer, sample_rate_hz=sample_rate_hz, carrier_hz=carrier_hz
+        )
+    return padded[:, :count]
