@@ -19,9 +19,6 @@ from .io.bellhop.env_writer import write_env as write_env
 from .io.casts.ctd import read_cast as read_cast
 from .io.measured_channels import read_channel as read_channel
 from .io.measured_channels import write_channel as write_channel
-from .io.results import save_arrivals as save_arrivals
-from .io.results import save_field as save_field
-from .io.results import save_rays as save_rays
 from .io.scene_files import SCENES as SCENES
 from .io.scene_files import load_scene as load_scene
 from .io.track import read_track as read_track
@@ -62,6 +59,9 @@ from .plots.channels import plot_channel as plot_channel
 from .plots.rays import plot_arrivals as plot_arrivals
 from .plots.rays import plot_field as plot_field
 from .plots.rays import plot_rays as plot_rays
+from .plots.result_files import save_arrivals as save_arrivals
+from .plots.result_files import save_field as save_field
+from .plots.result_files import save_rays as save_rays
 from .propagation.field import Field as Field
 from .propagation.field import trace_field as trace_field
 from .propagation.rays.fans import Rays as Rays
