@@ -159,7 +159,7 @@ def test_what_is_not_supported_is_refused_by_name(load, old, new, cause):
 
 def test_cerveny_beams_are_refused_unless_others_are_chosen(load):
     scene = load(ENV.replace("'A'\n", "'CR'\n"))
-    with pytest.raises(ValueError, match="Cerveny"):
+    with pytest.raises(ValueError, match="cerveny beams are not supported"):
         uw.trace_field(scene)
     assert np.isfinite(uw.trace_field(scene, beams="hat").tl_db).all()
 
@@ -195,11 +195,32 @@ def test_the_toolboxs_files_load(public_data):
         (', "silt"]', "]", "2 materials for 3 points"),
         ("[1490, 1490]", "[1490]", "differ in length"),
         ("[link]", "[link", "line 19"),
+        ("line = true", "line = 1", "link.source.line must be true or false, got 1"),
+        ("line = true", "lines = true", "unknown key link.source.lines; did you mean line"),
+        ("line = true", "zzz = 1", "choose from fan_deg, pattern"),
+        ("line = true", "line = true\nLine = true", "link.source has one key in two spellings"),
+        ("[15, 35]", "[15, true]", "link.receiver_depth_m must be a number, got True"),
+        ("[15, 35]", "[15, nan]", "link.receiver_depth_m must be a finite number"),
+        ("stop = 1500", "stop = 1e16", "grid.range_m.stop must be a finite number from"),
+        ("count = 8", "count = 8.5", "count must be a whole number"),
+        ("pattern = {", "pattern = 3 # {", "link.source.pattern must be a table, got 3"),
     ],
 )
 def test_a_mistake_in_toml_names_its_key(load, old, new, cause):
     with pytest.raises(ValueError, match=cause):
         load(TOML.replace(old, new), "case.toml")
+
+
+def test_a_missing_cast_is_named(load):
+    text = uw.SCENES["munk"].read_text().replace('"munk"', '"lost.cnv"')
+    with pytest.raises(ValueError, match=r"sound_speed names the cast .*lost\.cnv"):
+        load(text, "case.toml")
+
+
+def test_toml_keys_take_any_letter_case_and_hyphens(load):
+    typed = TOML.replace("wind_speed_mps", "Wind-Speed-MPS").replace("[link", "[Link")
+    expected, found = load(TOML, "case.toml"), load(typed.replace('"sand"', '" Sand"'), "b.toml")
+    np.testing.assert_array_equal(paths_of(found).gain, paths_of(expected).gain)
 
 
 @pytest.mark.parametrize("name", ["case.toml", "munk", "harbour"])

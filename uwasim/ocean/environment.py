@@ -236,9 +236,32 @@ class Link(_LinkOptions):
 
     @staticmethod
     def grid(
-        *, range_m: ArrayLike, source_depth_m: ArrayLike, receiver_depth_m: ArrayLike, **rest: Any
+        *,
+        range_m: ArrayLike,
+        source_depth_m: ArrayLike,
+        receiver_depth_m: ArrayLike,
+        closing_speed_mps: float = 0.0,
+        closing_acceleration_mps2: float = 0.0,
+        source: Source | None = None,
+        anywhere: bool = True,
     ) -> "Link":
-        """Return a link from each source to each depth at each range, counting depths fastest.
+        """Return a link from each source to each depth at each range.
+
+        Parameters
+        ----------
+        range_m, source_depth_m, receiver_depth_m
+            The axes of the grid. Each is a number or a list, and their lengths may differ.
+        closing_speed_mps, closing_acceleration_mps2
+            How fast the range shrinks at time zero, and how fast that speed grows.
+        source
+            The source's launch angles, beam pattern and shape. By default it is `Source()`.
+        anywhere
+            Whether receivers outside the water are left unreached, instead of refused.
+
+        Returns
+        -------
+        Link
+            A receiver for each combination, counted by depth, then by range, then by source.
 
         Examples
         --------
@@ -259,8 +282,13 @@ class Link(_LinkOptions):
             name: float(axis[0]) if axis.size == 1 else mesh.ravel()
             for name, axis, mesh in zip(given, axes, meshes, strict=True)
         }
-        rest.setdefault("anywhere", True)
-        return Link(**columns, **rest)
+        return Link(
+            **columns,
+            closing_speed_mps=closing_speed_mps,
+            closing_acceleration_mps2=closing_acceleration_mps2,
+            source=source or Source(),
+            anywhere=anywhere,
+        )
 
     def positions(self) -> tuple[Floats, Floats, Floats]:
         """Return the source depth, range and depth of each receiver."""

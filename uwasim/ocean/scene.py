@@ -12,6 +12,8 @@ from uwasim.ocean.environment import MAX_RECEIVERS, RANGE_LIMITS_M, Environment,
 
 MODES = ("coherent", "semicoherent", "incoherent")
 BEAMS = ("hat", "gaussian")
+# A Bellhop file may ask for these. It still gives arrivals and rays, but its field is refused.
+UNSUPPORTED_BEAMS = ("cerveny", "simple-gaussian")
 
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
@@ -59,6 +61,8 @@ class Scene:
     def __post_init__(self) -> None:
         require_between(*FREQUENCY_LIMITS_HZ, frequency_hz=self.frequency_hz)
         require_choice(MODES, mode=self.mode)
+        if self.beams not in UNSUPPORTED_BEAMS:
+            require_choice(BEAMS, beams=self.beams)
         if self.beam_width_deg is not None:
             require_positive(beam_width_deg=self.beam_width_deg)
             if self.launch_deg is None or np.size(self.launch_deg) != 1:

@@ -23,13 +23,7 @@ INTERPOLATIONS = {"C": "linear", "N": "n2", "S": "spline", "P": "pchip", "Q": "l
 MODES = {"C": "coherent", "S": "semicoherent", "I": "incoherent"}
 LINE_SOURCE_DB = 20 * math.log10(4 * math.sqrt(math.pi))  # The level of Bellhop's at 1 m.
 
-_BEAMS = {
-    "B": "gaussian",
-    "b": "gaussian",
-    "C": "Cerveny (run type 'C' in second place)",
-    "R": "Cerveny (run type 'R' in second place)",
-    "S": "simple Gaussian (run type 'S' in second place)",
-}
+_BEAMS = {"B": "gaussian", "b": "gaussian", "C": "cerveny", "R": "cerveny", "S": "simple-gaussian"}
 _MEANINGS = {
     "sound speed option": {"A": "analytic", "H": "three-dimensional"},
     "boundary option": {"P": "precalculated reflection", "W": "writing a reflection file"}
