@@ -69,7 +69,10 @@ from .propagation.rays.fans import trace_eigenrays as trace_eigenrays
 from .propagation.rays.fans import trace_rays as trace_rays
 from .propagation.rays.tracing import UnreachedWarning as UnreachedWarning
 from .propagation.rays.tracing import trace as trace
-from .waveforms.modulation import MODULATIONS as MODULATIONS
-from .waveforms.modulation import WAVEFORMS as WAVEFORMS
+from .waveforms.family import WaveformFamily as WaveformFamily
+from .waveforms.formula import FormulaFamily as FormulaFamily
 from .waveforms.modulation import Waveform as Waveform
 from .waveforms.modulation import modulate as modulate
+from .waveforms.registry import MODULATIONS as MODULATIONS
+from .waveforms.registry import WAVEFORM_FAMILIES as WAVEFORM_FAMILIES
+from .waveforms.registry import WAVEFORMS as WAVEFORMS

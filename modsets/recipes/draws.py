@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uwasim.core import Floats, Integers
-from uwasim.waveforms import Family
+from uwasim.waveforms import WaveformFamily
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -31,7 +31,7 @@ class Draws:
 
     index: Integers
     uniform: Callable[[str], Floats]
-    families: Mapping[str, Family]
+    families: Mapping[str, WaveformFamily]
     waveform_files: Mapping[str, Mapping[str, Sequence[str]]]
 
     def between(self, name: str, ends: tuple[float, float]) -> Floats:

@@ -13,7 +13,7 @@ from modsets.store.provenance.group_splits import SPLITS
 from modsets.synthesis.ingredients import Ingredients
 from uwasim.core import Samples, Stream
 from uwasim.io import open_waveform, read_waveforms
-from uwasim.waveforms import Family, FileWaveform, FunctionWaveform
+from uwasim.waveforms import FileWaveform, FunctionWaveform, WaveformFamily
 
 # A file shorter than this is one pulse or beacon, and a part of it would be another waveform.
 _DIVISIBLE_SAMPLES = 4096
@@ -24,7 +24,7 @@ class OwnWaveforms:
     """The family and digest of each of a recipe's own classes, and what the user should know."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self.families: dict[str, Family] = {}
+        self.families: dict[str, WaveformFamily] = {}
         self.digests: dict[str, str] = {}
         self.files: dict[str, dict[str, list[str]]] = {}  # By class and split.
         self.notes: list[str] = []

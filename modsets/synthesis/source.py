@@ -14,7 +14,7 @@ from modsets.recipes.sections.water import PROFILE_KINDS
 from modsets.recipes.values import NOISE_CLASS
 from modsets.synthesis.rng import Streams
 from uwasim.io import read_cast
-from uwasim.waveforms import FAMILIES
+from uwasim.waveforms import WAVEFORM_FAMILIES
 
 if TYPE_CHECKING:
     from modsets.synthesis.batch import Batch
@@ -80,7 +80,7 @@ class Synthesizer:
 
         self.own = None
         # Frames of noise alone take every step that the others do, and then lose their signal.
-        self.families = FAMILIES | {NOISE_CLASS: FAMILIES["bpsk"]}
+        self.families = {**WAVEFORM_FAMILIES, NOISE_CLASS: WAVEFORM_FAMILIES["bpsk"]}
         if recipe.dataset.own_waveforms:
             from modsets.synthesis.custom_waveforms import OwnWaveforms
 

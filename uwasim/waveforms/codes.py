@@ -4,16 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from uwasim.core.arrays import Integers, Samples
-from uwasim.waveforms.keying import Symbols
+from uwasim.core.arrays import Samples
 
 # For each length 2^m - 1, the middle powers of a primitive polynomial x^m + ... + 1.
 _FEEDBACK = {7: [2], 15: [3], 31: [3], 63: [5], 127: [6], 255: [7, 6, 1], 511: [5], 1023: [7]}
 CODE_LENGTHS = tuple(_FEEDBACK)
-
-JANUS_PAIRS = 13
-JANUS_PREAMBLE = np.unpackbits(np.frombuffer(bytes.fromhex("AEC7CD20"), np.uint8))
-JANUS_PACKET_CHIPS = JANUS_PREAMBLE.size + 144
 
 
 @cache
@@ -24,14 +19,6 @@ def spreading_code(chips: int) -> Samples:
     for first in range(chips - degree):
         bits.append(sum(bits[first + power] for power in [0, *_FEEDBACK[chips]]) % 2)
     return np.asarray(1 - 2 * np.array(bits), np.complex64)
-
-
-def janus_hops(chips: int) -> Symbols:
-    """Return the pair of tones that each chip uses: JANUS's pattern over the field of 13."""
-    chip: Integers = np.arange(chips)
-    lap, place = np.divmod(chip, JANUS_PAIRS - 1)
-    power = 2 ** (place + 1) % JANUS_PAIRS
-    return np.asarray(power * (lap // JANUS_PAIRS + 1 + lap * power) % JANUS_PAIRS, np.uint8)
 
 
 def circle(order: int) -> Samples:

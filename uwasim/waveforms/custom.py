@@ -5,43 +5,31 @@ import importlib
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.fft
 
 from uwasim.core.arrays import Floats, Integers, Samples, finite_array
 from uwasim.core.user_code import run_user_code
-from uwasim.waveforms.families import (
-    INTERPOLATING_SPAN,
-    OVERSAMPLING,
-    Columns,
-    Family,
-    Rows,
-    interpolate,
-)
+from uwasim.waveforms.family import Columns, Rows, SettingChecks, WaveformFamily
 from uwasim.waveforms.keying import START, STEP, turn
+from uwasim.waveforms.pulse_shapes import INTERPOLATING_SPAN, OVERSAMPLING, interpolate
 
 _LEAST_IN_BAND = 0.9
 
 
-class _Own(Family):
+class _Unmodulated(WaveformFamily):
     """Time is counted in cycles of the bandwidth, and the symbols only seed an example."""
 
     def width(self, columns: Columns) -> Any:
         return 1.0
 
-    def shape(self, columns: Columns) -> Any:
-        return 0.0
-
-    def span(self, columns: Columns) -> Any:
-        return 0.0
-
     def entries(self, columns: Columns) -> Any:
         return 0
 
 
-class FunctionWaveform(_Own):
+class FunctionWaveform(_Unmodulated):
     """Calls `function(rng, samples=, sample_rate_hz=, bandwidth_hz=)` for each example.
 
     Parameters
@@ -52,7 +40,7 @@ class FunctionWaveform(_Own):
         The function itself, if the caller has it.
     """
 
-    settings = ("bandwidth_hz",)
+    settings: ClassVar[SettingChecks] = {"bandwidth_hz": None}
 
     def __init__(self, reference: str, function: Callable[..., Any] | None = None) -> None:
         super().__init__()
@@ -136,13 +124,13 @@ def _code_text(function: Any) -> str:
         return ""
 
 
-class FileWaveform(_Own):
+class FileWaveform(_Unmodulated):
     """Plays clips from `read_waveforms` in a loop, as fast as gives each example its bandwidth.
 
     The clips are keyed by split and name. A burst plays its clip from the beginning.
     """
 
-    settings = ("split", "waveform_file")
+    settings: ClassVar[SettingChecks] = {"split": None, "waveform_file": None}
 
     def __init__(self, clips: Mapping[tuple[str, str], Samples]) -> None:
         super().__init__()

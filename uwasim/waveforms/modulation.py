@@ -1,132 +1,52 @@
-"""The waveforms by name, their bandwidths, and bits to signals."""
+"""One waveform's settings, and bits to a signal."""
 
 import math
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.core.arrays import Floats, Integers, Samples, run_starts
 from uwasim.core.checks import require_between, require_positive
-from uwasim.core.lanes import WIDTH
 from uwasim.core.signal import Signal, require_band_fits
-from uwasim.waveforms import codes, families, keying
-from uwasim.waveforms.families import Columns, Family, Rows
+from uwasim.waveforms.family import Columns, WaveformFamily
+from uwasim.waveforms.modulator import Modulator
+from uwasim.waveforms.registry import SETTING_CHECKS, WAVEFORM_FAMILIES, modulation_name
 
-ROLL_OFF_LIMITS = (0.05, 1.0)
-FSK_INDEX_LIMITS = (0.1, 16.0)
-GAUSSIAN_BT_LIMITS = (0.2, 2.0)
-SUBCARRIER_LIMITS = (8, 16_384)
-GUARD_LIMITS = (0.0, 1.0)
-DUTY_LIMITS = (1e-4, 1.0)
 MAX_SAMPLES = 2**30
-_LOOK_AHEAD_SYMBOLS = 4  # More than the widest Gaussian filter reaches.
-_SEED_SYMBOLS = 16
-
-
-class Modulation(NamedTuple):
-    order: int
-    is_fsk: bool
-
-
-MODULATIONS = {
-    "bpsk": Modulation(2, False),
-    "qpsk": Modulation(4, False),
-    "8psk": Modulation(8, False),
-    "2fsk": Modulation(2, True),
-    "4fsk": Modulation(4, True),
-    "8fsk": Modulation(8, True),
-}
-"""Plain PSK and FSK, which are the classes of a recipe unless it names others."""
-
-FAMILIES: dict[str, Family] = {
-    name: (families.Fsk if is_fsk else Family)(order)
-    for name, (order, is_fsk) in MODULATIONS.items()
-} | {
-    "oqpsk": families.Offset(),
-    "16qam": families.Constellation(codes.square(16)),
-    "64qam": families.Constellation(codes.square(64)),
-    "ook": families.Constellation(np.array([0, math.sqrt(2)], np.complex64)),
-    "msk": families.Msk(),
-    "gfsk": families.Gfsk(),
-    "ofdm": families.Ofdm(padded=False),
-    "zp-ofdm": families.Ofdm(padded=True),
-    "dsss": families.Spread(),
-    "fh-fsk": families.Hopped(),
-    "linear-chirp": families.Chirps(hyperbolic=False),
-    "hyperbolic-chirp": families.Chirps(hyperbolic=True),
-    "ping": families.Pings(),
-}
-WAVEFORMS = tuple(FAMILIES)
-
-_SPELLINGS = {name.replace("-", ""): name for name in WAVEFORMS} | {
-    "qam16": "16qam",
-    "qam64": "64qam",
-    "cpofdm": "ofdm",
-    "ofdmcp": "ofdm",
-    "ofdmzp": "zp-ofdm",
-    "janus": "fh-fsk",
-    "lfm": "linear-chirp",
-    "hfm": "hyperbolic-chirp",
-}
-
-
-def known_name(name: str) -> str | None:
-    """Return the one of `WAVEFORMS` that a name means, in any letter case and with any hyphens."""
-    return _SPELLINGS.get(re.sub(r"[-_\s]", "", name.lower()))
-
-
-def modulation_name(name: str) -> str:
-    """Like `known_name`, but refuse a name that is not known."""
-    if not (key := known_name(name)):
-        raise ValueError(f"unknown modulation {name!r}; choose from {', '.join(WAVEFORMS)}")
-    return key
-
-
-def require_counts(*, chips: float, subcarriers: float, pilot_spacing: float) -> None:
-    """Refuse a length of code, or a plan of subcarriers, that does not exist."""
-    if chips not in codes.CODE_LENGTHS:
-        lengths = ", ".join(map(str, codes.CODE_LENGTHS))
-        raise ValueError(f"chips must be one of {lengths}, got {chips:g}")
-    require_between(*SUBCARRIER_LIMITS, subcarriers=subcarriers)
-    if subcarriers % 2:
-        raise ValueError(f"subcarriers must be even, got {subcarriers:g}")
-    require_between(0, SUBCARRIER_LIMITS[1], pilot_spacing=pilot_spacing)
-    if pilot_spacing == 1 or pilot_spacing % 1:
-        raise ValueError(f"pilot_spacing must be 0 or a whole number from 2, got {pilot_spacing:g}")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Waveform:
-    """How bits are sent. Each waveform uses only the settings that name it.
+    """A modulation and its settings. Each modulation reads only the settings that name it.
 
     Parameters
     ----------
     modulation
-        One of `WAVEFORMS`.
+        One of `WAVEFORMS`, or a name that you have registered in `WAVEFORM_FAMILIES`.
     symbol_rate_hz
         Symbols a second: OFDM blocks with their guards, DSSS bits, hops, or pulses.
+    roll_off
+        The excess bandwidth of the root-raised-cosine pulse of PSK, OQPSK, QAM, OOK and DSSS.
+    fsk_index
+        The modulation index h, which is the spacing of FSK and GFSK tones in symbol rates.
     center_hz
         The band's offset from the carrier.
-    roll_off
-        Of the root-raised-cosine pulse of PSK, OQPSK, QAM, OOK and DSSS.
-    fsk_index
-        h, the spacing of FSK and GFSK tones in symbol rates.
     gaussian_bt
         The 3 dB width of GFSK's filter, in symbol rates.
     chips
-        The length of DSSS's maximal-length code.
-    subcarriers, guard_fraction, pilot_spacing
-        OFDM's subcarriers; its guard as a share of the useful time; and the step between its
-        pilots, or 0 for none.
+        The length of DSSS's maximal-length code: one less than a power of two, from 7 to 1,023.
+    subcarriers
+        The number of OFDM subcarriers, pilots included. It is even.
+    guard_fraction
+        OFDM's cyclic prefix or zero padding, as a share of the useful time.
+    pilot_spacing
+        The step between OFDM's pilots in subcarriers, or 0 for no pilots.
     sweep_hz
-        How far a chirp's frequency moves. It must be given for chirps.
-    duty_cycle, taper
-        The share of its symbol that a chirp or ping lasts, and the share of that spent rising and
-        falling (a Tukey window).
+        How far a chirp's frequency moves. It must be given for chirps, and only for them.
+    duty_cycle
+        The share of its symbol that a chirp or ping lasts.
+    taper
+        The share of a chirp or ping that is spent rising and falling (a Tukey window).
 
     Examples
     --------
@@ -153,33 +73,29 @@ class Waveform:
     def __post_init__(self) -> None:
         object.__setattr__(self, "modulation", modulation_name(self.modulation))
         require_positive(symbol_rate_hz=self.symbol_rate_hz)
-        require_between(*ROLL_OFF_LIMITS, roll_off=self.roll_off)
-        require_between(*FSK_INDEX_LIMITS, fsk_index=self.fsk_index)
-        require_between(-math.inf, math.inf, center_hz=self.center_hz, sweep_hz=self.sweep_hz)
-        require_between(*GAUSSIAN_BT_LIMITS, gaussian_bt=self.gaussian_bt)
-        require_between(*GUARD_LIMITS, guard_fraction=self.guard_fraction)
-        require_between(*DUTY_LIMITS, duty_cycle=self.duty_cycle)
-        require_between(0, 1, taper=self.taper)
-        require_counts(
-            chips=self.chips, subcarriers=self.subcarriers, pilot_spacing=self.pilot_spacing
-        )
+        require_between(-math.inf, math.inf, center_hz=self.center_hz)
+        for name, check in *SETTING_CHECKS.items(), *self._family.settings.items():
+            if check:
+                check(**{name: getattr(self, name)})
         if ("sweep_hz" in self._family.settings) != (self.sweep_hz != 0):
             fault = "takes no" if self.sweep_hz else "needs a"
             raise ValueError(f"{self.modulation} {fault} sweep_hz")
 
     @property
     def bits_per_symbol(self) -> int:
+        """How many bits one symbol carries; for OFDM, one whole block."""
         family = self._family
         return (family.order.bit_length() - 1) * int(np.max(family.entries(self._columns)))
 
     @property
     def bandwidth_hz(self) -> float:
+        """The width of the band over which SNR is defined."""
         width = np.max(self._family.width(self._columns))
         return float(width * self.symbol_rate_hz + abs(self.sweep_hz))
 
     @property
-    def _family(self) -> Family:
-        return FAMILIES[self.modulation]
+    def _family(self) -> WaveformFamily:
+        return WAVEFORM_FAMILIES[self.modulation]
 
     @property
     def _columns(self) -> Columns:
@@ -196,6 +112,27 @@ def modulate(
     2 pi m / M, or the m-th tone from below. A 1 sends a ping or a chirp; a 0 sends no ping, or the
     opposite chirp. Frequency-hopped FSK sends JANUS's 32 chips of preamble and then a chip a bit.
 
+    Parameters
+    ----------
+    bits
+        Zeros and ones, of shape (bit,), in whole groups of `waveform.bits_per_symbol`.
+    waveform
+        The modulation and its settings.
+    sample_rate_hz
+        The rate of the complex samples. The waveform's band must fit within it.
+    carrier_hz
+        The frequency in the water that 0 Hz of the baseband stands for.
+
+    Returns
+    -------
+    Signal
+        Complex baseband samples of shape (sample,).
+
+    Raises
+    ------
+    ValueError
+        If the bits are not whole symbols of zeros and ones, or the band does not fit.
+
     Examples
     --------
     >>> fsk = Waveform(modulation="2fsk", symbol_rate_hz=100)
@@ -209,9 +146,7 @@ def modulate(
         waveform.center_hz + half_band_hz,
         sample_rate_hz=sample_rate_hz,
     )
-    lowest_hz = carrier_hz + waveform.center_hz - abs(waveform.sweep_hz) / 2
-    if getattr(family, "hyperbolic", False) and not lowest_hz > 0:
-        raise ValueError(f"a hyperbolic chirp cannot reach {lowest_hz:g} Hz; raise carrier_hz")
+    family.check_carrier(columns, carrier_hz + waveform.center_hz)
     values, group = np.asarray(bits), waveform.bits_per_symbol
     if values.ndim != 1 or values.size == 0 or values.size % group:
         raise ValueError(
@@ -241,79 +176,3 @@ def modulate(
     )
     samples, _ = modulator.apply(symbols[None])
     return Signal(samples[:count], sample_rate_hz, carrier_hz, start_s=-lead / sample_rate_hz)
-
-
-def by_family(
-    columns: Columns, known: Mapping[str, Family]
-) -> list[tuple[Family, Integers, Columns]]:
-    """Return each family that some columns name, with its rows and its own settings there."""
-    groups: list[tuple[Family, Integers, Columns]] = []
-    for name in set(columns["modulation"].tolist()):
-        family, rows = known[name], np.flatnonzero(columns["modulation"] == name)
-        groups.append((family, rows, {key: columns[key][rows] for key in family.settings}))
-    return groups
-
-
-class Modulator:
-    """Many waveforms, as columns that the caller has checked as `Waveform` does.
-
-    `start_symbols` is the time of each one's first sample, and `offset_cycles` is per sample. With
-    `risen`, times count from when the first pulses have fully risen and the signal is steady.
-    """
-
-    def __init__(
-        self,
-        columns: Columns,
-        *,
-        sample_rate_hz: float,
-        carrier_hz: float,
-        start_symbols: ArrayLike,
-        offset_cycles: ArrayLike,
-        phase_cycles: ArrayLike,
-        samples: ArrayLike,
-        risen: ArrayLike = False,
-        known: Mapping[str, Family] = FAMILIES,
-    ) -> None:
-        self._rates_hz = sample_rate_hz, carrier_hz
-        self._lengths = -(-np.array(samples, np.int64, ndmin=1) // WIDTH) * WIDTH
-        table = self._table = np.empty((self._lengths.size, 7))
-        entries: Floats = np.empty(len(table))
-        self._senders: list[tuple[Family, Columns]] = []
-        self._sender = np.empty(len(table), np.int64)
-        places: dict[object, int] = {}
-        for family, rows, own in by_family(columns, known):
-            table[rows, keying.ORDER] = family.order
-            table[rows, keying.SHAPE] = family.shape(own)
-            table[rows, keying.SPAN] = family.span(own)
-            entries[rows] = family.entries(own)
-            # One call of one kernel sends all plain PSK and FSK, and needs only the table.
-            plain = type(family).send is Family.send
-            self._sender[rows] = places.setdefault(plain or family, len(places))
-            if len(places) > len(self._senders):
-                names = () if plain else (*family.settings, "center_hz")
-                self._senders.append((family, {name: columns[name] for name in names}))
-        table[:, keying.STEP] = columns["symbol_rate_hz"] / sample_rate_hz
-        table[:, keying.START] = np.add(start_symbols, np.multiply(risen, table[:, keying.SPAN]))
-        table[:, keying.OFFSET_CYCLES] = offset_cycles
-        table[:, keying.PHASE_CYCLES] = phase_cycles
-        end = table[:, keying.START] + self._lengths * table[:, keying.STEP] + table[:, keying.SPAN]
-        ahead = np.where(entries > 2, 1, _LOOK_AHEAD_SYMBOLS)
-        needed = (np.maximum(end, 0) // 1 + ahead) * entries
-        self.symbols_needed = np.maximum(needed, _SEED_SYMBOLS).astype(np.int64)
-
-    def apply(self, symbols: keying.Symbols, *, first: int = 0) -> tuple[Samples, Integers]:
-        """Modulate a row of symbols for each of some waveforms, counted from `first`.
-
-        Returns their samples end to end, and a row for each with its start and stop.
-        """
-        rows = slice(first, first + len(symbols))
-        starts = run_starts(self._lengths[rows])
-        out, runs = np.empty(starts[-1], np.complex64), np.column_stack([starts[:-1], starts[1:]])
-        for place, (family, columns) in enumerate(self._senders):
-            own = {name: column[rows] for name, column in columns.items()}
-            every = Rows(own, self._table[rows].copy(), symbols, runs, out, *self._rates_hz)
-            if len(self._senders) == 1:
-                family.send(every)
-            elif (chosen := np.flatnonzero(self._sender[rows] == place)).size:
-                family.send(every.pick(chosen))
-        return out, runs

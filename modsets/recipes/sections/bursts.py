@@ -54,12 +54,11 @@ class BurstSection(Section):
         heard_s = frame_s
         if self.burst_s and self.burst_start_s and self.burst_start_s[0] < 0:
             heard_s = min(heard_s, self.burst_s[0] + self.burst_start_s[0])
-        if "zp-ofdm" in self.dataset.modulations:
-            ofdm = self.waveforms
-            silence_s = (max(ofdm.subcarriers) + 2) * max(ofdm.guard_fraction) / narrowest_hz
+        for name, cycles in self.waveforms.longest_guards().items():
+            silence_s = cycles / narrowest_hz
             if silence_s > 0.9 * heard_s > 0:
                 raise ValueError(
-                    f"zp-ofdm's guard of up to {silence_s:.3g} s could leave a frame silent; "
+                    f"{name}'s guard of up to {silence_s:.3g} s could leave a frame silent; "
                     "raise samples or lower subcarriers"
                 )
         if not self.burst_s:

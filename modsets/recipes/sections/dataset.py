@@ -15,7 +15,7 @@ from modsets.store.provenance.group_splits import SPLITS
 from uwasim.core import Integers
 from uwasim.hardware import MAX_DEVICES
 from uwasim.noise import SNR_LIMITS_DB
-from uwasim.waveforms import WAVEFORMS
+from uwasim.waveforms import WAVEFORM_FAMILIES
 
 MAX_EXAMPLES = 10**9
 UNLABELLED = -1
@@ -106,7 +106,7 @@ class DatasetSection(Section):
             raise ValueError(
                 f"{self.examples:,} examples are more than the limit of {MAX_EXAMPLES:,}"
             )
-        known = [*WAVEFORMS, NOISE_CLASS, *map(class_name, self.own_waveforms)]
+        known = [*WAVEFORM_FAMILIES, NOISE_CLASS, *map(class_name, self.own_waveforms)]
         for name in self.modulations:
             if name not in known:
                 raise ValueError(

@@ -7,9 +7,9 @@ import numpy as np
 from modsets.recipes.draws import Draws
 from modsets.recipes.section import Section
 from modsets.recipes.sections.bursts import BurstSection
+from modsets.recipes.sections.dataset import DatasetSection
 from modsets.recipes.sections.signal import SignalSection
 from modsets.store.columns import Labels
-from uwasim.waveforms import JANUS_PACKET_CHIPS
 
 
 class PayloadSection(Section):
@@ -17,13 +17,13 @@ class PayloadSection(Section):
     columns: ClassVar = {"phase_deg": "degree", "timing_symbols": "1", "payload_seed": "1"}
     signal_columns = ("phase_deg",)
 
+    dataset: DatasetSection
     signal: SignalSection
     bursts: BurstSection
 
     def draw(self, draws: Draws, labels: Labels) -> Labels:
-        timing = draws.uniform("timing_symbols") * np.where(
-            labels["modulation"] == "fh-fsk", JANUS_PACKET_CHIPS, 1
-        )
+        packets = np.array([draws.families[name].packet_symbols for name in self.dataset.turns])
+        timing = draws.uniform("timing_symbols") * packets[self.dataset.turn_of(draws.index)]
         heard_s = np.full(timing.size, self.signal.duration_s)
         if self.bursts.burst_s:
             timing = np.where(labels["burst_start_s"] >= 0, 0, timing)

@@ -14,13 +14,13 @@ from modsets.store.columns import Labels
 from uwasim.core import Floats
 from uwasim.waveforms import (
     DUTY_LIMITS,
-    FAMILIES,
     FSK_INDEX_LIMITS,
     GAUSSIAN_BT_LIMITS,
     GUARD_LIMITS,
     ROLL_OFF_LIMITS,
+    WAVEFORM_FAMILIES,
     by_family,
-    require_counts,
+    require_settings,
 )
 
 _LISTS = "fsk_index", "chips", "subcarriers", "guard_fraction", "pilot_spacing"
@@ -31,9 +31,13 @@ _IN_EVERY_STORE = "roll_off", "fsk_index"
 def _class_with(setting: str) -> Need:
     def is_met(section: "WaveformSection") -> bool:
         names = section.dataset.modulations
-        return any(setting in FAMILIES[name].settings for name in names if name in FAMILIES)
+        return any(
+            setting in WAVEFORM_FAMILIES[name].settings
+            for name in names
+            if name in WAVEFORM_FAMILIES
+        )
 
-    first = next(name for name, family in FAMILIES.items() if setting in family.settings)
+    first = next(name for name, family in WAVEFORM_FAMILIES.items() if setting in family.settings)
     return Need(f"a class such as {first}", is_met)
 
 
@@ -126,11 +130,20 @@ class WaveformSection(Section):
         for chips, subcarriers, pilot_spacing in zip_longest(
             self.chips, self.subcarriers, self.pilot_spacing
         ):
-            require_counts(
+            require_settings(
                 chips=self.chips[0] if chips is None else chips,
                 subcarriers=self.subcarriers[0] if subcarriers is None else subcarriers,
                 pilot_spacing=pilot_spacing or 0,
             )
+
+    def longest_guards(self) -> dict[str, float]:
+        """Return the longest silent guard of each class, in cycles of its bandwidth."""
+        most = {name: np.array([max(getattr(self, name))]) for name in (*_LISTS, *_RANGES)}
+        return {
+            name: float(np.max(WAVEFORM_FAMILIES[name].guard_cycles(most)))
+            for name in self.dataset.modulations
+            if name in WAVEFORM_FAMILIES
+        }
 
     def draw(self, draws: Draws, labels: Labels) -> Labels:
         drawn: Labels = {}
