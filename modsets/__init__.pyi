@@ -3,12 +3,12 @@ from .auditing.description import describe as describe
 from .auditing.description import example_paths as example_paths
 from .auditing.overview import plot as plot
 from .importing.exports import export as export
-from .importing.source import import_recordings as import_recordings
+from .importing.importer import import_recordings as import_recordings
 from .recipes.builtin import RECIPES as RECIPES
 from .recipes.files import load_recipe as load_recipe
 from .recipes.files import recipe_toml as recipe_toml
 from .recipes.recipe import Recipe as Recipe
 from .store.manifest import StoreError as StoreError
 from .store.manifest import verify as verify
-from .store.reading import open_dataset as open_dataset
+from .store.reader import open_dataset as open_dataset
 from .synthesis.generation import generate as generate

@@ -88,7 +88,7 @@ def test_the_next_run_clears_what_a_killed_one_left_but_not_what_a_live_one_hold
 def test_a_store_stays_whole_until_its_replacement_is(monkeypatch):
     old = modsets.open_dataset("a.zarr").load()
     with monkeypatch.context() as patch:
-        patch.setattr("modsets.store.writing.write_receipt", lambda *_: 1 / 0)
+        patch.setattr("modsets.store.shard_writer.write_receipt", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             modsets.generate("harbour", "a.zarr", seed=1, overwrite=True, **SMALL)
     assert modsets.open_dataset("a.zarr").identical(old)

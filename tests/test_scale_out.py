@@ -156,7 +156,7 @@ def test_a_store_on_s3_has_the_local_bytes_and_serves_every_reader(bucket, tmp_p
 def test_s3_resumes_notices_damage_and_spares_other_objects(bucket, monkeypatch):
     url, few = "s3://lab/b.zarr", SMALL | {"samples": 64}
     with monkeypatch.context() as patch:
-        patch.setattr("modsets.store.finishing.write_manifest", lambda *_: 1 / 0)
+        patch.setattr("modsets.store.metadata.write_manifest", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             modsets.generate("harbour", url, **few)
     assert "unfinished" in uwasim("info", url).stderr

@@ -13,7 +13,7 @@ from modsets.store.provenance import copies, fingerprints
 from modsets.store.provenance.contents import Provenance
 from modsets.store.provenance.group_splits import SPLITS
 from modsets.store.provenance.pieces import overlapping
-from modsets.store.reading import CheckedFiles, Frames, open_dataset
+from modsets.store.reader import CheckedFiles, Frames, open_dataset
 from uwasim.core import Floats, Integers, default_workers, run_tasks
 
 OK, WARNING, LEAK, UNTESTABLE = "ok", "warning", "leak", "not testable"

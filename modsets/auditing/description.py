@@ -7,7 +7,7 @@ import numpy as np
 import xarray
 
 from modsets.store.places import Place
-from modsets.store.reading import CheckedFiles, open_dataset
+from modsets.store.reader import CheckedFiles, open_dataset
 
 if TYPE_CHECKING:
     from uwasim import Paths

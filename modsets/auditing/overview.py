@@ -9,7 +9,7 @@ from modsets.auditing.description import example_paths, has_paths
 from modsets.recipes.sections.dataset import UNLABELLED
 from modsets.recipes.values import NOISE_CLASS
 from modsets.store.places import Place
-from modsets.store.reading import open_dataset
+from modsets.store.reader import open_dataset
 from uwasim.core import Floats, Integers, Signal
 from uwasim.plots import draw_impulse_response, draw_spectrogram
 

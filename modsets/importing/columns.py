@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from modsets.importing.planning import Cut
+from modsets.importing.cuts import Cut
 from modsets.recipes.recipe import UNITS
 from modsets.recipes.sections.dataset import UNLABELLED
 from modsets.store.columns import Labels

@@ -13,7 +13,7 @@ from modsets.importing.annotations.sigmf import SIGMF_EXTENSION, as_sigmf
 from modsets.recipes.recipe import UNITS
 from modsets.store.places import Place
 from modsets.store.provenance.group_splits import SPLITS
-from modsets.store.reading import CheckedFiles, Frames, open_dataset
+from modsets.store.reader import CheckedFiles, Frames, open_dataset
 from uwasim.core import Samples, Stream, default_workers, resample
 from uwasim.io import (
     SIGMF_ARCHIVE,

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from modsets.importing.planning import Cut
+from modsets.importing.cuts import Cut
 from modsets.store.provenance import copies
 
 _CHANCES = 2  # Pairs that are compared for each row. Clean symbols give landmarks that recur.
@@ -14,7 +14,7 @@ _CHANCES = 2  # Pairs that are compared for each row. Clean symbols give landmar
 def overlapping_rows(cuts: list[Cut]) -> Iterator[tuple[int, int]]:
     """Yield pairs of cuts, by their places in the list, whose rows share an eighth or more."""
     for recording, places in groupby(range(len(cuts)), lambda place: cuts[place].recording):
-        if (marks := recording.survey.landmarks) is None:
+        if (marks := recording.prescan.landmarks) is None:
             continue
         length = recording.row_samples or 0
         place_of = {cuts[place].segment.annotation.row or 0: place for place in places}

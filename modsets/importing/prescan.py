@@ -13,7 +13,7 @@ from uwasim.core import Block, Integers, Stream
 _MIN_SILENCE = 16
 
 
-class Survey(NamedTuple):
+class Prescan(NamedTuple):
     digest: str
     prints: Fingerprints
     row_ids: NDArray[np.uint64]  # Of an array of examples, each of which is a recording.
@@ -31,7 +31,7 @@ class Survey(NamedTuple):
         return np.asarray(stops <= last[np.searchsorted(first, starts, "right") - 1])
 
 
-def survey(stream: Stream, *, row_samples: int | None, is_lossy: bool) -> Survey:
+def prescan(stream: Stream, *, row_samples: int | None, is_lossy: bool) -> Prescan:
     """Read every sample, which also refuses a recording that is cut short or holds NaN."""
     runs: list[list[Integers]] = [[np.empty((0, 2), np.int64)] for _ in range(stream.channels)]
     done = 0
@@ -68,7 +68,7 @@ def survey(stream: Stream, *, row_samples: int | None, is_lossy: bool) -> Survey
         checksum, prints = digest.hexdigest(), Fingerprints()
         landmarks = copies.Landmarks(*map(np.concatenate, zip(*marks, strict=True)))
     silences = [_joined(np.concatenate(own)) for own in runs]
-    return Survey(checksum, prints, np.array(ids, np.uint64), landmarks, silences)
+    return Prescan(checksum, prints, np.array(ids, np.uint64), landmarks, silences)
 
 
 def _joined(runs: Integers) -> Integers:

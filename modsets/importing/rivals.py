@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from modsets.importing.reading import Recording, Segment
-from modsets.importing.tuning import Band, band_of
+from modsets.importing.segments import LabelledSegment, Recording
+from modsets.importing.tuner import Band, band_of
 
 _TOUCHING = 0.1  # Of the narrower band. Boxes that are drawn side by side overlap a little.
 
@@ -27,7 +27,7 @@ def find_rivals(
         rate_hz = recording.stream.sample_rate_hz
         for segment in recording.segments:
             if segment.modulation or segment.emitter:
-                sound, lag_s = originals.get(recording.survey.id, (recording.survey.id, 0.0))
+                sound, lag_s = originals.get(recording.prescan.id, (recording.prescan.id, 0.0))
                 times_s = segment.start / rate_hz + lag_s, segment.stop / rate_hz + lag_s
                 placed[sound].append(_Placed(*times_s, lag_s, recording, segment))
     rivals = defaultdict(list)
@@ -44,7 +44,7 @@ class _Placed(NamedTuple):
     stop_s: float
     lag_s: float
     recording: Recording
-    segment: Segment
+    segment: LabelledSegment
 
 
 def _overlapping(segments: list[_Placed]) -> Iterator[tuple[_Placed, _Placed]]:
@@ -56,7 +56,7 @@ def _overlapping(segments: list[_Placed]) -> Iterator[tuple[_Placed, _Placed]]:
             sounding.append(one)
 
 
-def _differ(one: Segment, other: Segment) -> bool:
+def _differ(one: LabelledSegment, other: LabelledSegment) -> bool:
     pairs = (one.modulation, other.modulation), (one.emitter, other.emitter)
     return any(a and b and a.casefold() != b.casefold() for a, b in pairs)
 

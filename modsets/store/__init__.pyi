@@ -17,6 +17,6 @@ from .provenance.contents import contents_to_bytes as contents_to_bytes
 from .provenance.contents import joined_contents as joined_contents
 from .provenance.group_splits import SPLITS as SPLITS
 from .provenance.group_splits import deal as deal
-from .reading import CheckedFiles as CheckedFiles
-from .reading import Frames as Frames
-from .reading import open_dataset as open_dataset
+from .reader import CheckedFiles as CheckedFiles
+from .reader import Frames as Frames
+from .reader import open_dataset as open_dataset

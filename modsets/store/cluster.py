@@ -15,7 +15,7 @@ from distributed import Client, as_completed
 from modsets.store import folder
 from modsets.store.manifest import StoreError
 from modsets.store.places import is_remote
-from modsets.store.writing import ShardWriter, library_versions
+from modsets.store.shard_writer import ShardWriter, library_versions
 
 _CONNECT_TIMEOUT_S = 10
 _MAX_PENDING = 4096  # Tasks that the scheduler holds at once: more than any cluster's threads.

@@ -22,7 +22,7 @@ from modsets.store.manifest import (
 )
 from modsets.store.places import is_remote
 from modsets.store.receipts import is_done, receipt_key
-from modsets.store.writing import ExampleSource, ShardWriter, library_versions
+from modsets.store.shard_writer import ExampleSource, ShardWriter, library_versions
 from uwasim.core import default_workers, require_between, run_tasks
 from uwasim.io import require_not_input
 
@@ -191,7 +191,7 @@ class _Job:
             for key in keys:
                 (store / key).parent.mkdir(parents=True, exist_ok=True)
                 (draft / key).replace(store / key)
-        from modsets.store.finishing import finish
+        from modsets.store.metadata import finish
 
         finish(store, layout, columns, self.attributes, self.source.files())
         self._tidy()

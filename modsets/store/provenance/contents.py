@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from modsets.store.provenance import fingerprints, sketches
 from modsets.store.provenance.fingerprints import Fingerprints
 from modsets.store.provenance.pieces import PIECE, overlapping, read_pieces
-from modsets.store.reading import CheckedFiles, Frames, open_dataset
+from modsets.store.reader import CheckedFiles, Frames, open_dataset
 from uwasim.core import Integers, Samples, Singles, default_workers, run_tasks
 
 _BLOCK_BYTES = 1 << 23

@@ -13,7 +13,7 @@ from modsets.store.provenance import sketches
 from uwasim.core import Integers, Samples
 
 if TYPE_CHECKING:
-    from modsets.store.reading import Frames
+    from modsets.store.reader import Frames
 
 _PARTS = 8  # A frame has a landmark in each, so an overlap of a quarter holds one.
 _REACH = np.array([*range(-16, 0), *range(1, 17)])

@@ -49,7 +49,7 @@ class Fingerprints(NamedTuple):
         return buffer.getvalue()
 
 
-class Link(NamedTuple):
+class SoundMatch(NamedTuple):
     """Two recordings of one sound. What is at time t in the first is at t + lag_s in the other."""
 
     one: int
@@ -159,14 +159,14 @@ def _waves(rate_hz: float, first_s: float) -> np.ndarray:
     return np.asarray(waves, np.complex64).view(np.float32)
 
 
-def links(ours: Fingerprints, theirs: Fingerprints) -> list[Link]:
+def links(ours: Fingerprints, theirs: Fingerprints) -> list[SoundMatch]:
     """Return the recordings, other than the very same, that hold the same sound."""
     found = {(link.one, link.other): link for link in _recoded(ours.recordings, theirs.recordings)}
     found |= {(link.one, link.other): link for link in _matched(ours, theirs)}
     return [link for link in found.values() if link.one != link.other]
 
 
-def _matched(ours: Fingerprints, theirs: Fingerprints) -> Iterator[Link]:
+def _matched(ours: Fingerprints, theirs: Fingerprints) -> Iterator[SoundMatch]:
     a, b = ours.marks, theirs.marks
     rows, others = sketches.alike(a["sketch"], a["tolerance"], b["sketch"], b["tolerance"], most=4)
     a, b = a[rows], b[others]
@@ -182,7 +182,7 @@ def _matched(ours: Fingerprints, theirs: Fingerprints) -> Iterator[Link]:
         own, its = np.array(our_times[one]), np.array(their_times[other])
         if lag_s == np.inf:
             if count >= min(np.isnan(own).sum(), np.isnan(its).sum()):
-                yield Link(one, other, 0.0)
+                yield SoundMatch(one, other, 0.0)
         # Recordings that lie side by side are judged whole, since they may share just a preamble.
         elif count > 1 and (lag_s or our_s[one] != their_s[other]):
             inside = (
@@ -190,7 +190,7 @@ def _matched(ours: Fingerprints, theirs: Fingerprints) -> Iterator[Link]:
                 np.count_nonzero((its - lag_s >= 0) & (its - lag_s <= our_s[one])),
             )
             if count >= _LEAST_SHARE * min(inside):
-                yield Link(one, other, lag_s)
+                yield SoundMatch(one, other, lag_s)
 
 
 def _by_recording(prints: Fingerprints) -> tuple[Mapping[int, list[float]], dict[int, float]]:
@@ -200,7 +200,7 @@ def _by_recording(prints: Fingerprints) -> tuple[Mapping[int, list[float]], dict
     return times_s, dict(prints.recordings[["id", "duration_s"]].tolist())
 
 
-def _recoded(ours: np.ndarray, theirs: np.ndarray) -> Iterator[Link]:
+def _recoded(ours: np.ndarray, theirs: np.ndarray) -> Iterator[SoundMatch]:
     """Find recordings of one length that were resampled or compressed, by their phases."""
     ours, theirs = (
         np.sort(each[each["phases"].any(axis=1)], order="duration_s") for each in (ours, theirs)
@@ -216,7 +216,7 @@ def _recoded(ours: np.ndarray, theirs: np.ndarray) -> Iterator[Link]:
             one, two = a[row], b[other]
             is_recoded = one["rate_hz"] != two["rate_hz"] or 1 in (one["step"], two["step"])
             if is_recoded and abs(one["duration_s"] - two["duration_s"]) < 0.01:
-                yield Link(int(one["id"]), int(two["id"]), 0.0)
+                yield SoundMatch(int(one["id"]), int(two["id"]), 0.0)
 
 
 def originals(prints: Fingerprints) -> dict[int, tuple[int, float]]:

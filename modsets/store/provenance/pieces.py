@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from modsets.store.provenance.fingerprints import Link
+from modsets.store.provenance.fingerprints import SoundMatch
 from uwasim.core import Integers
 
 PIECE = np.dtype([("id", "<u8"), ("start_s", "<f8"), ("stop_s", "<f8")])
@@ -41,7 +41,9 @@ def read_pieces(column: Sequence[str]) -> tuple[Integers, np.ndarray]:
     return rows, np.array([one for cell in column for one in read[cell]], PIECE)
 
 
-def overlapping(ours: np.ndarray, theirs: np.ndarray, links: Iterable[Link]) -> NDArray[np.bool_]:
+def overlapping(
+    ours: np.ndarray, theirs: np.ndarray, links: Iterable[SoundMatch]
+) -> NDArray[np.bool_]:
     """Tell which of our pieces share any sound with theirs. Links lead from ours to theirs."""
     theirs = np.unique(theirs)
     parts = [theirs]

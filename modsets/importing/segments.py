@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from modsets.importing.annotations.annotation import NO_LABEL, Annotation
 from modsets.importing.annotations.folders import classes_and_splits
-from modsets.importing.matching import annotations_by_file
-from modsets.importing.options import Options
-from modsets.importing.prescan import Survey, survey
-from modsets.importing.recordings import LOSSY, File, Opened, is_array, is_raw, open_file
+from modsets.importing.file_annotations import annotations_by_file
+from modsets.importing.files import LOSSY, File, Opened, is_array, is_raw, open_file
+from modsets.importing.prescan import Prescan, prescan
+from modsets.importing.settings import ImportSettings
 from uwasim.core import Stream
 
 LABEL_SOURCES = ("auto", "folder", "annotations", "none")
@@ -20,7 +20,7 @@ _ROUNDING_S = 0.01  # Of times as they are written.
 _UNNAMED_FOLDERS = ("unknown", "unlabelled", "unlabeled")
 
 
-class Segment(NamedTuple):
+class LabelledSegment(NamedTuple):
     start: int
     stop: int
     annotation: Annotation
@@ -33,17 +33,19 @@ class Segment(NamedTuple):
 class Recording:
     file: File
     stream: Stream
-    survey: Survey
-    segments: list[Segment]
+    prescan: Prescan
+    segments: list[LabelledSegment]
     row_samples: int | None
 
 
-def read_recordings(files: list[File], options: Options, notes: list[str]) -> list[Recording]:
-    _require_used(files, options)
-    source, table = options.labels.lower(), None
+def read_recordings(
+    files: list[File], settings: ImportSettings, notes: list[str]
+) -> list[Recording]:
+    _require_used(files, settings)
+    source, table = settings.labels.lower(), None
     if source not in LABEL_SOURCES:
-        named = {name for name in (options.label_column, options.group) if name}
-        table = annotations_by_file(Path(options.labels), files, notes, named=named)
+        named = {name for name in (settings.label_column, settings.group) if name}
+        table = annotations_by_file(Path(settings.labels), files, notes, named=named)
     folders = classes_and_splits([file.name for file in files])
     recordings, counts = [], Counter[str]()
     listed = dict(table or {})
@@ -51,29 +53,29 @@ def read_recordings(files: list[File], options: Options, notes: list[str]) -> li
         given: Sequence[Annotation] = listed.get(file, [])
         about = given[0].columns if given else {}
         listed_hz = about.get("input_rate_hz", about.get("sample_rate_hz"))
-        opened = open_file(file.path, options, listed_rate_hz=listed_hz)
+        opened = open_file(file.path, settings, listed_rate_hz=listed_hz)
         if source in ("auto", "annotations"):
             given = opened.annotations
         if given and given[0].is_exported:
-            if listed_hz and options.input_rate_hz not in (None, listed_hz):
+            if listed_hz and settings.input_rate_hz not in (None, listed_hz):
                 raise ValueError(
                     f"{given[0].where} states a rate of {listed_hz:g} Hz, and not --input-rate"
                 )
-            if options.tune == "signal":
+            if settings.tune == "signal":
                 raise ValueError("--tune signal is for recordings, and these are exported frames")
         label = label or file.path.absolute().parent.name * (source == "folder")
         if source not in ("auto", "folder") or label.lower() in _UNNAMED_FOLDERS:
             label = ""
         whole = Annotation(where=str(file.path), label=label)
-        named_by = [(one, *_names(one, options, counts)) for one in given] or [
-            (whole, *_folder_names(label, options))
+        named_by = [(one, *_names(one, settings, counts)) for one in given] or [
+            (whole, *_folder_names(label, settings))
         ]
         segments = [
-            Segment(*place, one, modulation, emitter, split)
+            LabelledSegment(*place, one, modulation, emitter, split)
             for annotation, modulation, emitter in named_by
             for one, place in _places(annotation, opened, counts)
         ]
-        found = survey(
+        found = prescan(
             opened.stream,
             row_samples=opened.row_samples,
             is_lossy=file.path.suffix.lower() in LOSSY,
@@ -82,7 +84,7 @@ def read_recordings(files: list[File], options: Options, notes: list[str]) -> li
             Recording(
                 file=file,
                 stream=opened.stream,
-                survey=found,
+                prescan=found,
                 segments=segments,
                 row_samples=opened.row_samples,
             )
@@ -95,54 +97,56 @@ def read_recordings(files: list[File], options: Options, notes: list[str]) -> li
         )
     if not any(recording.segments for recording in recordings):
         raise ValueError("the labels mark only points in time, and no stretch of sound")
-    _require_columns(recordings, options)
+    _require_columns(recordings, settings)
     return [recording for recording in recordings if recording.segments]
 
 
-def _require_used(files: list[File], options: Options) -> None:
+def _require_used(files: list[File], settings: ImportSettings) -> None:
     arrays = [file.path for file in files if is_array(file.path)]
     uses = {
-        "datatype": ("raw", any(is_raw(file.path, options.datatype) for file in files)),
+        "datatype": ("raw", any(is_raw(file.path, settings.datatype) for file in files)),
         "sample_axis": ("NumPy, MATLAB or HDF5", arrays),
         "variable": ("MATLAB or HDF5", [path for path in arrays if path.suffix.lower() != ".npy"]),
     }
     for name, (kind, is_used) in uses.items():
-        if getattr(options, name) is not None and not is_used:
+        if getattr(settings, name) is not None and not is_used:
             raise ValueError(f"--{name.replace('_', '-')} is for {kind} files, and there are none")
 
 
-def _require_columns(recordings: list[Recording], options: Options) -> None:
+def _require_columns(recordings: list[Recording], settings: ImportSettings) -> None:
     segments = [segment for recording in recordings for segment in recording.segments]
     present = {name for segment in segments for name in segment.annotation.columns}
     own = {
         name for name in ("label", "group") if any(getattr(s.annotation, name) for s in segments)
     }
     for option, name, others in (
-        ("label-column", options.label_column, own),
-        ("group", options.group, own | {"folder", "file"}),
+        ("label-column", settings.label_column, own),
+        ("group", settings.group, own | {"folder", "file"}),
     ):
         if name and name not in present | others:
             listed = ", ".join(sorted(present | own)) or "none"
             raise ValueError(f"--{option}: no column {name} has values; there are {listed}")
-    if options.label_kind == "emitter" and not any(segment.emitter for segment in segments):
+    if settings.label_kind == "emitter" and not any(segment.emitter for segment in segments):
         raise ValueError("--label-kind: there are no labels to take as emitters")
 
 
-def _folder_names(label: str, options: Options) -> tuple[str, str]:
-    return (label, "") if options.label_kind == "modulation" else ("", label)
+def _folder_names(label: str, settings: ImportSettings) -> tuple[str, str]:
+    return (label, "") if settings.label_kind == "modulation" else ("", label)
 
 
-def _names(annotation: Annotation, options: Options, counts: Counter[str]) -> tuple[str, str]:
+def _names(
+    annotation: Annotation, settings: ImportSettings, counts: Counter[str]
+) -> tuple[str, str]:
     """Return the modulation and the emitter that an annotation gives, as they were written."""
     columns = annotation.columns
     names = {
         "modulation": columns.get("modulation", ""),
         "emitter": columns.get("emitter_name") or columns.get("emitter", ""),
     }
-    if options.label_column not in (None, "label"):
-        names[options.label_kind] = columns.get(options.label_column, "")
+    if settings.label_column not in (None, "label"):
+        names[settings.label_kind] = columns.get(settings.label_column, "")
     elif annotation.label:
-        names[options.label_kind] = annotation.label
+        names[settings.label_kind] = annotation.label
     for kind, written in names.items():
         names[kind] = name = " ".join(str(written).split())
         if kind == "emitter" and name.removesuffix(".0") == "-1":

@@ -13,18 +13,18 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from modsets.importing.columns import cut_labels
-from modsets.importing.options import Options
-from modsets.importing.planning import Cut, choose_form, plan_cuts
-from modsets.importing.reading import read_recordings
-from modsets.importing.recordings import find_files
-from modsets.importing.splitting import split_labels
+from modsets.importing.cuts import Cut, choose_form, plan_cuts
+from modsets.importing.files import find_files
+from modsets.importing.segments import read_recordings
+from modsets.importing.settings import ImportSettings
+from modsets.importing.splits import split_labels
 from modsets.recipes.files import load_recipe
 from modsets.recipes.recipe import UNITS
 from modsets.store.columns import Labels
 from modsets.store.job import Progress, on_threads, write_store
 from modsets.store.places import Place, locate, stem_of
 from modsets.store.provenance import fingerprints
-from modsets.store.reading import open_dataset
+from modsets.store.reader import open_dataset
 from uwasim.core import Integers, Samples, Stream, resample, run_starts
 from uwasim.io import guarding_inputs
 from uwasim.noise import mean_power, scale_rows
@@ -41,7 +41,7 @@ def import_recordings(
     workers: int | None = None,
     overwrite: bool = False,
     on_progress: Progress | None = None,
-    **options: Any,
+    **settings: Any,
 ) -> Path:
     """Cut recordings into baseband frames of unit power, and write them as a store.
 
@@ -52,63 +52,63 @@ def import_recordings(
     like
         A store or a recipe whose sample rate, carrier and frame length to take, so that the two
         can be trained on together.
-    **options
-        The fields of `modsets.importing.options.Options`.
+    **settings
+        The fields of `modsets.importing.settings.ImportSettings`.
     """
     given = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-    if "labels" in options:
-        options["labels"] = fspath(options["labels"])
-    if "split_shares" in options:
-        options["split_shares"] = load_recipe(
-            split_shares=options["split_shares"]
+    if "labels" in settings:
+        settings["labels"] = fspath(settings["labels"])
+    if "split_shares" in settings:
+        settings["split_shares"] = load_recipe(
+            split_shares=settings["split_shares"]
         ).dataset.split_shares
     if like is not None:
         is_store = "://" in str(like) or Path(like).is_dir()
         model: Any = open_dataset(like) if is_store else load_recipe(like).signal
-        options = {
+        settings = {
             "sample_rate_hz": model.sample_rate_hz,
             "carrier_hz": model.carrier_hz,
             "samples": model.sizes["sample"] if is_store else model.samples,
-        } | options
+        } | settings
     if not given:
         raise ValueError("no recordings were given")
     engine = on_threads(workers)
     store = locate(f"{stem_of(given[0])}.zarr" if out is None else out)
-    source = Recordings(given, Options(**options))
+    source = Importer(given, ImportSettings(**settings))
     write_store(
         store, source, keep_clean=False, overwrite=overwrite, engine=engine, on_progress=on_progress
     )
     return store
 
 
-class Recordings:
-    def __init__(self, paths: list[Path], options: Options) -> None:
+class Importer:
+    def __init__(self, paths: list[Path], settings: ImportSettings) -> None:
         self.notes: list[str] = []
         self.units = UNITS
         self.defaults: dict[str, Any] = {}
-        self._name, self._options = stem_of(paths[0]), options
+        self._name, self._settings = stem_of(paths[0]), settings
         files = find_files(
-            paths, self.notes, raw=bool(options.datatype), arrays=bool(options.variable)
+            paths, self.notes, raw=bool(settings.datatype), arrays=bool(settings.variable)
         )
-        self._recordings = read_recordings(files, options, self.notes)
-        form = self.form = choose_form(self._recordings, options)
+        self._recordings = read_recordings(files, settings, self.notes)
+        form = self.form = choose_form(self._recordings, settings)
         widest_hz = max(np.ptp(recording.stream.limits_hz) for recording in self._recordings)
         if (
-            not options.sample_rate_hz
+            not settings.sample_rate_hz
             and form.sample_rate_hz < 0.999 * widest_hz
             and not self._recordings[0].segments[0].annotation.is_exported
         ):
             self.notes.append("The recordings differ in rate, and the slowest sets the band.")
         # An export's frames are known by what they were made from, which its table carries.
         self._prints = fingerprints.joined(
-            recording.survey.prints
+            recording.prescan.prints
             for recording in self._recordings
             if not recording.segments[0].annotation.is_exported
         )
         originals = fingerprints.originals(self._prints)
-        self.cuts = plan_cuts(self._recordings, originals, form, options, self.notes)
+        self.cuts = plan_cuts(self._recordings, originals, form, settings, self.notes)
         self.cut_labels = cut_labels(self.cuts, self.notes)
-        self.cut_labels |= split_labels(self.cuts, self.cut_labels, originals, options, self.notes)
+        self.cut_labels |= split_labels(self.cuts, self.cut_labels, originals, settings, self.notes)
         self.first_rows = run_starts(np.array([cut.starts.size for cut in self.cuts]))
         self.frame_shape: tuple[int, ...] = (form.hydrophones, form.samples)[
             form.hydrophones == 1 :
@@ -123,15 +123,15 @@ class Recordings:
         return {fingerprints.FILE: self._prints.to_bytes()}
 
     def attributes(self) -> dict[str, Any]:
-        sounds = sorted({recording.survey.digest for recording in self._recordings})
+        sounds = sorted({recording.prescan.digest for recording in self._recordings})
         cuts = hashlib.sha256(
             json.dumps({k: v.tolist() for k, v in self.cut_labels.items()}, sort_keys=True).encode()
         )
         for cut in self.cuts:
-            cuts.update(cut.recording.survey.digest.encode() + cut.starts.tobytes())
+            cuts.update(cut.recording.prescan.digest.encode() + cut.starts.tobytes())
         classes = [name for name in dict.fromkeys(self.cut_labels["modulation"].tolist()) if name]
         places = {
-            (cut.recording.survey.digest, cut.segment.start, split)
+            (cut.recording.prescan.digest, cut.segment.start, split)
             for cut, split in zip(self.cuts, self.cut_labels["split"].tolist(), strict=True)
         }
         names = set(self.cut_labels.get("emitter_name", np.array([])).tolist()) - {""}
@@ -146,18 +146,18 @@ class Recordings:
         shaping += tuple(
             name
             for name in ("variable", "sample_axis", "tune")
-            if getattr(self._options, name) is not None
+            if getattr(self._settings, name) is not None
         )
         return {
             "sample_rate_hz": self.form.sample_rate_hz,
             "carrier_hz": self.form.carrier_hz,
-            "seed": self._options.seed,
+            "seed": self._settings.seed,
             "recipe": {
                 "name": self._name,
                 "modulations": sorted(classes),
                 "samples": self.form.samples,
             },
-            "imported": {name: getattr(self._options, name) for name in shaping}
+            "imported": {name: getattr(self._settings, name) for name in shaping}
             | {
                 "recordings_sha256": hashlib.sha256("".join(sounds).encode()).hexdigest(),
                 "splits_sha256": hashlib.sha256(repr(sorted(places)).encode()).hexdigest(),
@@ -181,7 +181,7 @@ class Recordings:
 
 
 class _Batch:
-    def __init__(self, source: Recordings, rows: Integers) -> None:
+    def __init__(self, source: Importer, rows: Integers) -> None:
         self._source = source
         self._cut = np.searchsorted(source.first_rows, rows, "right") - 1
         places = zip(self._cut, rows - source.first_rows[self._cut], strict=True)

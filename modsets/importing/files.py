@@ -12,7 +12,7 @@ import numpy as np
 from modsets.importing.annotations import sigmf
 from modsets.importing.annotations.annotation import Annotation
 from modsets.importing.annotations.arrays import read_annotations
-from modsets.importing.options import Options
+from modsets.importing.settings import ImportSettings
 from uwasim.core import Block, Stream, require_between
 from uwasim.io import (
     ARRAY_SUFFIXES,
@@ -121,37 +121,37 @@ def is_raw(path: Path, datatype: str | None) -> bool:
     return is_named_so or not (datatype is None or is_array(path) or is_self_describing(path))
 
 
-def open_file(path: Path, options: Options, *, listed_rate_hz: float | None) -> Opened:
+def open_file(path: Path, settings: ImportSettings, *, listed_rate_hz: float | None) -> Opened:
     """Open a recording. The rate that a table lists serves if nothing else gives one."""
-    rate_hz = options.input_rate_hz or listed_rate_hz
+    rate_hz = settings.input_rate_hz or listed_rate_hz
     if is_array(path):
         array = open_samples(
             path,
-            variable=None if path.suffix.lower() == NUMPY else options.variable,
-            channels=options.channels,
-            sample_axis=options.sample_axis,
-            samples=options.samples,
+            variable=None if path.suffix.lower() == NUMPY else settings.variable,
+            channels=settings.channels,
+            sample_axis=settings.sample_axis,
+            samples=settings.samples,
         )
         stream = checked(array.stream(rate_hz), path)
-        require_rate(stream, path, options.input_rate_hz)
+        require_rate(stream, path, settings.input_rate_hz)
         rows = array.size("sample") if "example" in array.axes else None
         return Opened(stream, rows, read_annotations(array))
     annotations: list[Annotation] = []
-    if not is_raw(path, options.datatype):
-        stream = open_recording(path, sample_rate_hz=options.input_rate_hz)
+    if not is_raw(path, settings.datatype):
+        stream = open_recording(path, sample_rate_hz=settings.input_rate_hz)
         if is_sigmf(path):
             meta = read_sigmf_metadata(path)
             annotations = sigmf.read_annotations(path, meta, stream.samples)
     elif rate_hz is None:
         raise ValueError(f"{path} does not state its sample rate; give --input-rate")
-    elif datatype := options.datatype or _RAW.get(path.suffix.lower()):
+    elif datatype := settings.datatype or _RAW.get(path.suffix.lower()):
         stream = checked(open_raw(path, datatype=datatype, sample_rate_hz=rate_hz), path)
     else:
         raise ValueError(
             f"{path} does not state its type of sample; give --datatype, such as cu8 or ci16_le"
         )
     return Opened(
-        _as_complex(stream, path) if options.channels == "iq" else stream, None, annotations
+        _as_complex(stream, path) if settings.channels == "iq" else stream, None, annotations
     )
 
 

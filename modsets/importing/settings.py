@@ -18,7 +18,7 @@ def _column(written: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Options:
+class ImportSettings:
     """How recordings become examples. What is None is taken from the recordings.
 
     Parameters

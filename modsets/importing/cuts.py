@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modsets.importing.options import MAX_SAMPLES, Options
-from modsets.importing.reading import Recording, Segment
 from modsets.importing.rivals import Rival, find_rivals
-from modsets.importing.tuning import Band, Tuner
+from modsets.importing.segments import LabelledSegment, Recording
+from modsets.importing.settings import MAX_SAMPLES, ImportSettings
+from modsets.importing.tuner import Band, Tuner
 from uwasim.core import Integers
 
 _USUAL_SAMPLES = 4096
@@ -23,7 +23,7 @@ class Cut:
     """The frames from one segment of one channel, or of all channels as an array."""
 
     recording: Recording
-    segment: Segment
+    segment: LabelledSegment
     channel: int | None
     carrier_hz: float  # The frequency in the recording that its frames are centred on.
     starts: Integers  # Counted at the store's rate.
@@ -39,16 +39,16 @@ class Form:
     hydrophones: int
 
 
-def choose_form(recordings: list[Recording], options: Options) -> Form:
+def choose_form(recordings: list[Recording], settings: ImportSettings) -> Form:
     """Fill in what was not asked for: from a table, or so as to keep the whole band."""
     streams = [recording.stream for recording in recordings]
     first = recordings[0].segments[0].annotation
     stated, is_ours, has_rows = first.columns, first.is_exported, bool(recordings[0].row_samples)
     whole_hz = min(high - low for low, high in (stream.limits_hz for stream in streams))
     rate_hz = float(
-        options.sample_rate_hz or (is_ours and stated.get("sample_rate_hz")) or round(whole_hz, 6)
+        settings.sample_rate_hz or (is_ours and stated.get("sample_rate_hz")) or round(whole_hz, 6)
     )
-    carrier_hz = options.carrier_hz
+    carrier_hz = settings.carrier_hz
     if carrier_hz is None:
         own_hz = (stream.carrier_hz for stream in streams if stream.carrier_hz)
         is_real = any(stream.carrier_hz is None for stream in streams)
@@ -67,7 +67,7 @@ def choose_form(recordings: list[Recording], options: Options) -> Form:
 
     hydrophones = 1
     is_array = stated.get("hydrophones", 1) > 1 or has_rows
-    if options.channels == "array" or (options.channels is None and is_array):
+    if settings.channels == "array" or (settings.channels is None and is_array):
         hydrophones = streams[0].channels
         for recording in recordings:
             if recording.stream.channels != hydrophones:
@@ -78,7 +78,7 @@ def choose_form(recordings: list[Recording], options: Options) -> Form:
     return Form(
         sample_rate_hz=float(rate_hz),
         carrier_hz=float(carrier_hz),
-        samples=options.samples or (min(lengths) if are_frames else _USUAL_SAMPLES),
+        samples=settings.samples or (min(lengths) if are_frames else _USUAL_SAMPLES),
         hydrophones=hydrophones,
     )
 
@@ -87,10 +87,10 @@ def plan_cuts(
     recordings: list[Recording],
     originals: dict[int, tuple[int, float]],
     form: Form,
-    options: Options,
+    settings: ImportSettings,
     notes: list[str],
 ) -> list[Cut]:
-    planner, rivals = _Planner(form, options), find_rivals(recordings, originals)
+    planner, rivals = _Planner(form, settings), find_rivals(recordings, originals)
     cuts = [
         cut
         for recording in recordings
@@ -118,19 +118,21 @@ def plan_cuts(
 
 
 class _Planner:
-    def __init__(self, form: Form, options: Options) -> None:
-        self._form, self._options = form, options
+    def __init__(self, form: Form, settings: ImportSettings) -> None:
+        self._form, self._settings = form, settings
         self.left_out: dict[str, int] = Counter()
         self.clashing, self.clash = 0, ""
         self.doubts: dict[tuple[str, str], list[str]] = defaultdict(list)  # By label.
         self._taken: set[tuple[object, ...]] = set()
 
-    def cuts(self, recording: Recording, segment: Segment, rivals: list[Rival]) -> Iterator[Cut]:
-        form, options = self._form, self._options
+    def cuts(
+        self, recording: Recording, segment: LabelledSegment, rivals: list[Rival]
+    ) -> Iterator[Cut]:
+        form, settings = self._form, self._settings
         ratio = form.sample_rate_hz / recording.stream.sample_rate_hz
         first = round(segment.start * ratio)
         stop = first + round((segment.stop - segment.start) * ratio)
-        starts = np.arange(first, stop - form.samples + 1, options.hop or form.samples)
+        starts = np.arange(first, stop - form.samples + 1, settings.hop or form.samples)
         self.left_out["stretches shorter than a frame"] += not starts.size
         if not starts.size:
             return
@@ -138,7 +140,7 @@ class _Planner:
         if form.hydrophones == 1 and named is not None:
             rivals = [rival for rival in rivals if rival.channel in (None, named)]
         rivals_hz = [rival.apart_hz for rival in rivals if rival.apart_hz]
-        center_hz = tuner.center_hz(form.carrier_hz, options, rivals_hz)
+        center_hz = tuner.center_hz(form.carrier_hz, settings, rivals_hz)
         self.doubts[segment.modulation, segment.emitter].append(tuner.doubt)
         spans = np.ceil(starts / ratio), np.floor((starts + form.samples) / ratio)
         for channel in self._channels(recording, named, tuner, center_hz):
@@ -148,7 +150,7 @@ class _Planner:
                 continue
             self._taken.add(key)
             heard = range(recording.stream.channels) if channel is None else [channel]
-            is_silent = np.all([recording.survey.is_silent(one, *spans) for one in heard], axis=0)
+            is_silent = np.all([recording.prescan.is_silent(one, *spans) for one in heard], axis=0)
             self.left_out["silent frames"] += int(is_silent.sum())
             own = [rival for rival in rivals if channel is None or rival.channel in (None, channel)]
             if (kept := self._unrivalled(starts[~is_silent], segment, own)).size:
@@ -165,7 +167,7 @@ class _Planner:
     def _channels(
         self, recording: Recording, named: int | None, tuner: Tuner, center_hz: float
     ) -> list[int | None]:
-        mode, count = self._options.channels, recording.stream.channels
+        mode, count = self._settings.channels, recording.stream.channels
         if self._form.hydrophones > 1:
             return [None]
         if mode == "first":
@@ -179,7 +181,9 @@ class _Planner:
         )
         return list(heard)
 
-    def _unrivalled(self, starts: Integers, segment: Segment, rivals: list[Rival]) -> Integers:
+    def _unrivalled(
+        self, starts: Integers, segment: LabelledSegment, rivals: list[Rival]
+    ) -> Integers:
         rate_hz, samples = self._form.sample_rate_hz, self._form.samples
         for rival in (rival for rival in rivals if rival.apart_hz is None):
             begin, end = rival.start_s * rate_hz, rival.stop_s * rate_hz

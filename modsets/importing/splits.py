@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from modsets.importing.annotations.annotation import split_name
-from modsets.importing.options import Options
+from modsets.importing.cuts import Cut
 from modsets.importing.overlaps import overlapping_rows
-from modsets.importing.planning import Cut
+from modsets.importing.settings import ImportSettings
 from modsets.recipes.sections.dataset import UNLABELLED
 from modsets.store.columns import Labels
 from modsets.store.provenance.group_splits import SPLITS, deal
@@ -20,18 +20,22 @@ Originals = dict[int, tuple[int, float]]
 
 
 def split_labels(
-    cuts: list[Cut], labels: Labels, originals: Originals, options: Options, notes: list[str]
+    cuts: list[Cut],
+    labels: Labels,
+    originals: Originals,
+    settings: ImportSettings,
+    notes: list[str],
 ) -> Labels:
     given = _given_splits(cuts)
-    if all(given) and (options.seed or options.split_shares != Options().split_shares):
-        option = "seed" if options.seed else "split-shares"
+    if all(given) and (settings.seed or settings.split_shares != ImportSettings().split_shares):
+        option = "seed" if settings.seed else "split-shares"
         raise ValueError(f"--{option} deals recordings to splits, and these have theirs already")
-    keys, names = _groups(cuts, originals, options.group or "group", may_join=not any(given))
-    splits = given if all(given) else _dealt(cuts, labels, keys, given, options)
+    keys, names = _groups(cuts, originals, settings.group or "group", may_join=not any(given))
+    splits = given if all(given) else _dealt(cuts, labels, keys, given, settings)
     _require_apart(cuts, splits, originals)
     found = {"group": np.array(names), "split": np.array(splits)}
     if not all(given):
-        notes += _gaps(labels | found, options)
+        notes += _gaps(labels | found, settings)
     return found | {"sources": np.array(_sources(cuts, keys, splits))}
 
 
@@ -53,9 +57,11 @@ def _given_splits(cuts: list[Cut]) -> list[str]:
 
 def _sound(cut: Cut) -> int:
     """Return the number of a cut's recording. Each row of an array counts as one."""
-    survey = cut.recording.survey
+    prescan = cut.recording.prescan
     return (
-        int(survey.row_ids[cut.segment.annotation.row or 0]) if survey.row_ids.size else survey.id
+        int(prescan.row_ids[cut.segment.annotation.row or 0])
+        if prescan.row_ids.size
+        else prescan.id
     )
 
 
@@ -115,7 +121,7 @@ def _firsts(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def _dealt(
-    cuts: list[Cut], labels: Labels, keys: list[str], given: list[str], options: Options
+    cuts: list[Cut], labels: Labels, keys: list[str], given: list[str], settings: ImportSettings
 ) -> list[str]:
     emitters = labels.get("emitter", np.full(len(cuts), UNLABELLED))
     named = (labels["modulation"] != "") | (emitters != UNLABELLED)
@@ -125,7 +131,7 @@ def _dealt(
     for index in np.flatnonzero(named | ~named.any()).tolist():
         if keys[index] not in held:
             groups[keys[index]][labels["modulation"][index], emitters[index]] = 1
-    dealt = held | deal(groups, shares=options.split_shares, seed=options.seed)
+    dealt = held | deal(groups, shares=settings.split_shares, seed=settings.seed)
     return [split or dealt.get(key, "train") for key, split in zip(keys, given, strict=True)]
 
 
@@ -133,7 +139,7 @@ def _require_apart(cuts: list[Cut], splits: list[str], originals: Originals) -> 
     """Refuse to put the same sound in two splits, in one file or in copies of it."""
     by_sound = defaultdict(list)
     for cut, split in zip(cuts, splits, strict=True):
-        number, rate_hz = cut.recording.survey.id, cut.recording.stream.sample_rate_hz
+        number, rate_hz = cut.recording.prescan.id, cut.recording.stream.sample_rate_hz
         original, lag_s = originals.get(number, (number, 0.0))
         start_s, stop_s = (
             sample / rate_hz + lag_s for sample in (cut.segment.start, cut.segment.stop)
@@ -165,11 +171,11 @@ def _sources(cuts: list[Cut], keys: list[str], splits: list[str]) -> list[str]:
     return sources
 
 
-def _gaps(labels: Labels, options: Options) -> list[str]:
+def _gaps(labels: Labels, settings: ImportSettings) -> list[str]:
     """Say which splits lack a class, since groups are never divided to fill them."""
     column = labels.get("emitter_name", labels.get("emitter", labels["modulation"]))
     classes, gaps = set(column.tolist()) - {"", UNLABELLED}, []
-    for split, share in zip(SPLITS, options.split_shares, strict=True):
+    for split, share in zip(SPLITS, settings.split_shares, strict=True):
         own = set(column[labels["split"] == split].tolist())
         absent = [str(name) for name in sorted(classes - own)]
         if share and (absent or not own):

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from modsets.importing.annotations.annotation import Annotation
 from modsets.importing.annotations.tables import read_annotations
-from modsets.importing.recordings import File
+from modsets.importing.files import File
 from uwasim.io import files_under
 
 _TABLES = (".txt", ".csv", ".tsv")

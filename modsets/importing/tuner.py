@@ -7,8 +7,8 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from modsets.importing.options import Options
-from modsets.importing.reading import Recording, Segment
+from modsets.importing.segments import LabelledSegment, Recording
+from modsets.importing.settings import ImportSettings
 from modsets.recipes.values import NOISE_CLASS
 from uwasim.core import Floats, Stream
 
@@ -32,7 +32,7 @@ class Spectrum(NamedTuple):
         )
 
 
-def band_of(stream: Stream, segment: Segment) -> Band | None:
+def band_of(stream: Stream, segment: LabelledSegment) -> Band | None:
     """Return the band that an annotation gives. One that spans the recording's says nothing."""
     if (band_hz := segment.annotation.band_hz) is None:
         return None
@@ -43,7 +43,7 @@ def band_of(stream: Stream, segment: Segment) -> Band | None:
 
 
 class Tuner:
-    def __init__(self, recording: Recording, segment: Segment, rate_hz: float) -> None:
+    def __init__(self, recording: Recording, segment: LabelledSegment, rate_hz: float) -> None:
         self._recording, self._segment, self._rate_hz = recording, segment, rate_hz
         self._spectrum: Spectrum | None = None
         self.doubt = ""  # Why the signal may lie outside the frames, where that is not plain.
@@ -52,21 +52,23 @@ class Tuner:
             segment.modulation.lower() not in ("", NOISE_CLASS) or bool(segment.emitter)
         )
 
-    def center_hz(self, carrier_hz: float, options: Options, rivals_hz: list[Band]) -> float:
+    def center_hz(
+        self, carrier_hz: float, settings: ImportSettings, rivals_hz: list[Band]
+    ) -> float:
         """Return where the frames are centred, counted from zero if the recording is untuned."""
         stream, annotation = self._recording.stream, self._segment.annotation
         center_hz, half_hz = carrier_hz, self._rate_hz / 2
-        if stream.carrier_hz == 0 or (stream.carrier_hz and options.carrier_hz is None):
+        if stream.carrier_hz == 0 or (stream.carrier_hz and settings.carrier_hz is None):
             center_hz = stream.carrier_hz
         is_listed = stream.carrier_hz != 0 and "carrier_hz" in annotation.columns
         center_hz = float(annotation.columns["carrier_hz"]) if is_listed else center_hz
-        if self.band_hz and options.tune != "fixed":
+        if self.band_hz and settings.tune != "fixed":
             # A signal must be in its frames, or they would carry its label falsely.
             fits = max(abs(edge_hz - center_hz) for edge_hz in self.band_hz) <= half_hz
             has_rival = any(
                 low < center_hz + half_hz and high > center_hz - half_hz for low, high in rivals_hz
             )
-            if not fits or has_rival or options.tune == "signal":
+            if not fits or has_rival or settings.tune == "signal":
                 center_hz = sum(self.band_hz) / 2
         elif self.band_hz and np.ptp(self.band_hz) / 2 + half_hz <= abs(
             sum(self.band_hz) / 2 - center_hz
@@ -74,8 +76,8 @@ class Tuner:
             raise ValueError(
                 f"{annotation.where}: its band lies outside the frames' of --tune fixed"
             )
-        elif self._is_signal and not is_listed and options.tune != "fixed":
-            center_hz = self._found_hz(center_hz, must_move=options.tune == "signal")
+        elif self._is_signal and not is_listed and settings.tune != "fixed":
+            center_hz = self._found_hz(center_hz, must_move=settings.tune == "signal")
         low_hz, high_hz = stream.limits_hz
         if not (math.isfinite(center_hz) and low_hz < center_hz < high_hz):
             raise ValueError(
