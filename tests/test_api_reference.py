@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("uwasim", "modsets", "uwasim_ssl")
-TAKE_RECIPE_KEYS = ("modsets.generate", "modsets.load_recipe")
+TAKE_RECIPE_KEYS = ("modsets.Recipe", "modsets.generate", "modsets.load_recipe")
 
 
 def public_objects():

@@ -109,6 +109,17 @@ def test_a_doubtful_table_is_refused_with_its_cause(clips, tmp_path, text, messa
     assert not (tmp_path / "a").exists()
 
 
+def test_an_error_names_a_parameter_in_python_and_a_flag_in_the_command(tmp_path):
+    np.ones(8192, np.complex64).tofile(raw := tmp_path / "a.cf32")
+    with pytest.raises(ValueError, match="give `input_rate_hz`"):
+        modsets.import_recordings(raw, tmp_path / "a")
+    assert "give --input-rate" in uwasim("import", raw, "--out", tmp_path / "a").stderr
+    store = modsets.generate("harbour", tmp_path / "b", samples=256, per_class=1)
+    refused = uwasim("export", store, "--format", "mat", "--out", tmp_path / "b.npy").stderr
+    assert "--format mat contradicts" in refused
+    assert "use --overwrite to replace it, or --out" in uwasim("generate", "--out", store).stderr
+
+
 def test_raw_npy_stereo_and_sigmf_give_the_same_frames(tmp_path):
     parts = np.random.default_rng(0).integers(-9000, 9000, (2000, 2)).astype("<i2")
     iq = parts @ [1, 1j] / 32768

@@ -1,8 +1,11 @@
+import pickle
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import modsets
+from modsets.recipes.recipe import KEYS, SECTIONS
 
 
 @pytest.mark.parametrize("name", modsets.RECIPES)
@@ -51,3 +54,46 @@ def test_any_snr_text_gives_numbers_or_one_line(text):
     except ValueError as error:
         outcome = "snr_db" in str(error) and "\n" not in str(error)
     assert outcome
+
+
+def test_each_key_and_column_has_one_section():
+    for owned in "keys", "columns":
+        names = [name for section in SECTIONS.values() for name in getattr(section, owned)]
+        assert len(names) == len(set(names))
+    assert not KEYS.keys() & SECTIONS.keys()
+
+
+def test_each_key_is_explained_in_sentences_and_has_its_default_as_it_would_be_stored():
+    for name, key in KEYS.items():
+        assert key.about[0].isupper(), name
+        assert key.about.endswith("."), name
+        assert repr(key.checked(key.default)) == repr(key.default), name
+
+
+def test_a_recipe_is_a_frozen_value_whose_keys_read_flat_or_by_section():
+    recipe = modsets.load_recipe("open-sea", range_m=500)
+    assert recipe.range_m == recipe.geometry.range_m == recipe.to_dict()["range_m"] == (500, 500)
+    assert (
+        len({recipe, pickle.loads(pickle.dumps(recipe)), modsets.Recipe(**recipe.to_dict())}) == 1
+    )
+    assert recipe != modsets.load_recipe("open-sea")
+    for owner in recipe, recipe.geometry:
+        with pytest.raises(AttributeError, match="cannot be changed"):
+            owner.range_m = (1, 2)
+    with pytest.raises(ValueError, match="unknown key 'range'; did you mean range_m"):
+        modsets.Recipe(range=5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"seabed_slope_deg": 1}, "a tank has no slope"),
+        ({"waves": True}, "a tank has no waves"),
+        ({"profile": "thermocline"}, "a tank is isovelocity"),
+        ({"channel": "none", "tank_width_m": 6}, 'it needs channel = "rays"'),
+        ({"seabed": "sand"}, "it needs a sea, and not a tank"),
+    ],
+)
+def test_sections_refuse_what_others_rule_out(settings, message):
+    with pytest.raises(ValueError, match=message):
+        modsets.load_recipe("pool", **settings)

@@ -124,6 +124,34 @@ def test_stopped_run_resumes_to_the_bytes_of_other_workers(tmp_path, uninterrupt
     assert (out / "iq/c/0/0").stat().st_mtime_ns == kept_since
 
 
+def test_store_begun_with_its_keys_in_another_order_keeps_its_shards(tmp_path, store, monkeypatch):
+    out, usual = tmp_path / "a.zarr", modsets.Recipe.to_dict
+    with monkeypatch.context() as patch:
+        patch.setattr(modsets.Recipe, "to_dict", lambda self: dict(reversed(usual(self).items())))
+        patch.setattr("modsets.store.metadata.write_manifest", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            modsets.generate("harbour", out, **SMALL)
+    kept_since = (out / "iq/c/0/0").stat().st_mtime_ns
+    modsets.generate("harbour", out, **SMALL)
+    assert (out / "iq/c/0/0").stat().st_mtime_ns == kept_since
+    assert modsets.open_dataset(out).identical(modsets.open_dataset(store))
+
+
+def test_every_long_job_reports_its_step_and_its_examples(tmp_path):
+    calls = []
+
+    def last_report(job, *arguments, **settings):
+        calls.clear()
+        job(*arguments, on_progress=lambda *call: calls.append(call), **settings)
+        return calls[-1]
+
+    store, array, whole = tmp_path / "a.zarr", tmp_path / "a.h5", ("examples", 120, 120)
+    assert last_report(modsets.generate, "harbour", store, **SMALL) == whole
+    assert last_report(modsets.audit, store) == whole
+    assert last_report(modsets.export, store, array) == whole
+    assert last_report(modsets.import_recordings, array, tmp_path / "b.zarr") == whole
+
+
 def test_run_that_cannot_write_resumes(tmp_path, uninterrupted):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, 5_000_000))
@@ -189,7 +217,7 @@ def test_damage_is_an_error_until_the_store_is_made_again(store, key, damage, ca
     for read in modsets.verify, lambda path: modsets.open_dataset(path).load():
         with pytest.raises(modsets.StoreError, match=f"{key} {cause}"):
             read(store)
-    with pytest.raises(modsets.StoreError, match="--overwrite"):
+    with pytest.raises(modsets.StoreError, match="overwrite=True"):
         modsets.generate("harbour", store, **SMALL)
     assert contents(modsets.generate("harbour", store, overwrite=True, **SMALL)) == whole
 

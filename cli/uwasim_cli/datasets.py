@@ -2,7 +2,6 @@
 
 import json
 import time
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import click
 import modsets
 from modsets.store import format_size, stem_of
 from uwasim.io import require_picture, save_figure
+from uwasim_cli.flags import naming_flags
 from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
 
 
@@ -20,35 +20,46 @@ from uwasim_cli.output import PATH, given, print_table, progress, resumable, tab
     "--snr",
     "snr_db",
     metavar="START:STOP:STEP",
-    help="SNRs in dB, stop included; or a list with commas.",
+    help="Make examples at these in-band SNRs, in dB. "
+    "STOP is included, and a list with commas works too.",
 )
-@click.option("--per-class", type=int, help="Examples of each class at each SNR.")
+@click.option("--per-class", type=int, help="Make this many examples of each class at each SNR.")
 @click.option(
     "--modulations",
     metavar="A,B,...",
-    help="Such as bpsk, 4fsk, 16qam, ofdm, janus, lfm, ping or noise; or your own: "
-    "FILE.py:FUNCTION or a folder.",
+    help="Use these classes, such as bpsk, 4fsk, 16qam, ofdm, janus, lfm, ping or noise. "
+    "A waveform of your own is FILE.py:FUNCTION or a folder.",
 )
-@click.option("--unlabelled", type=int, help="More captures, whose emitters are not named.")
-@click.option("--samples", type=int, help="Length of a frame.")
+@click.option("--unlabelled", type=int, help="Add this many captures whose emitters are not named.")
+@click.option("--samples", type=int, help="Give each frame this many samples.")
 @click.option(
     "--noise",
     metavar="KIND_OR_PATH",
     help="white, impulsive, ocean, rain, shrimp, ship, clutter, none, or WAV or FLAC recordings.",
 )
-@click.option("--profile", metavar="CAST", help="A CTD cast, which also bounds the water's depth.")
+@click.option(
+    "--profile",
+    metavar="CAST",
+    help="Take the sound-speed profile from this CTD cast, which also bounds the water's depth.",
+)
 @click.option(
     "--set",
     "changes",
     multiple=True,
     metavar="KEY=VALUE",
-    help="Any key of the recipe; may be repeated.",
+    help="Change any key of the recipe. This option may be repeated.",
 )
 @click.option("--keep-clean", is_flag=True, help="Also store each frame without noise.")
-@click.option("--seed", type=int, default=0, show_default=True, help="Of all that is random.")
-@click.option("--out", metavar="PATH", help="A folder or an s3:// URL.  [default: RECIPE.zarr]")
+@click.option(
+    "--seed", type=int, default=0, show_default=True, help="Draw everything random from this seed."
+)
+@click.option(
+    "--out",
+    metavar="PATH",
+    help="Write the store to this folder or s3:// URL.  [default: RECIPE.zarr]",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
-@click.option("--workers", type=int, help="Threads.  [default: one a core, up to 8]")
+@click.option("--workers", type=int, help="Use this many threads.  [default: one a core, up to 8]")
 @click.option("--overwrite", is_flag=True, help="Replace the store that is there.")
 def generate(
     recipe: str,
@@ -61,7 +72,7 @@ def generate(
     overwrite: bool,
     **options: Any,
 ) -> None:
-    """Write a dataset. Running the same command again resumes it.
+    """Simulate a labelled dataset. Running the same command again resumes it.
 
     RECIPE is a built-in name (harbour by default) or a TOML file; see `uwasim recipes`.
     """
@@ -69,7 +80,7 @@ def generate(
 
     started_s = time.monotonic()
     settings = check_settings([*given(options).items(), *map(parse_setting, changes)])
-    with resumable(), progress() as on_progress:
+    with naming_flags(), resumable(), progress() as on_progress:
         store = modsets.generate(
             recipe,
             out,
@@ -78,7 +89,7 @@ def generate(
             scheduler=scheduler,
             keep_clean=keep_clean,
             overwrite=overwrite,
-            on_progress=partial(on_progress, "examples"),
+            on_progress=on_progress,
             **settings,
         )
     click.echo(f"{store} is ready after {time.monotonic() - started_s:.1f} s.", err=True)
@@ -105,7 +116,7 @@ def recipes(name: str | None, form: str | None) -> None:
 @click.argument("store")
 @table_options
 def info(store: str, form: str | None) -> None:
-    """Describe a store."""
+    """Show a store's size, its counts by class, and the range of each label."""
     about = modsets.describe(store)
     if form == "json":
         click.echo(json.dumps(about, indent=2))
@@ -133,15 +144,23 @@ def info(store: str, form: str | None) -> None:
 @click.command()
 @click.argument("store")
 def verify(store: str) -> None:
-    """Check every byte of a store."""
+    """Check every byte of a store against its checksums."""
     click.echo(f"{store} is intact: {format_size(modsets.verify(store))} checked.")
 
 
 @click.command()
 @click.argument("store")
-@click.option("--out", type=PATH, help="A .png, .pdf or .svg file.  [default: STORE.png]")
 @click.option(
-    "--example", type=int, default=0, show_default=True, help="Whose impulse response to draw."
+    "--out",
+    type=PATH,
+    help="Write the figure to this .png, .pdf or .svg file.  [default: STORE.png]",
+)
+@click.option(
+    "--example",
+    type=int,
+    default=0,
+    show_default=True,
+    help="Draw the impulse response of this example.",
 )
 @click.option("--overwrite", is_flag=True, help="Replace the picture that is there.")
 def plot(store: str, out: Path | None, example: int, overwrite: bool) -> None:

@@ -1,1 +1,1 @@
-"""Looks for what would let a model score well without learning its task."""
+"""Describes and draws a store, and looks for data leakage and for shortcuts to its labels."""

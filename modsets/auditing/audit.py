@@ -1,4 +1,4 @@
-"""The checks on a store."""
+"""The audit of a store, for leakage between its splits and for shortcuts to its labels."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from modsets.store.provenance.contents import Provenance
 from modsets.store.provenance.group_splits import SPLITS
 from modsets.store.provenance.pieces import overlapping
 from modsets.store.reader import CheckedFiles, Frames, open_dataset
-from uwasim.core import Floats, Integers, default_workers, run_tasks
+from uwasim.core import Floats, Integers, Progress, default_workers, no_progress, run_tasks
 
 OK, WARNING, LEAK, UNTESTABLE = "ok", "warning", "leak", "not testable"
 _BLOCK_BYTES = 1 << 22
@@ -30,17 +30,46 @@ _CHANNEL = (
 
 
 class Finding(NamedTuple):
+    """The outcome of one check of an audit.
+
+    Attributes
+    ----------
+    check
+        What was looked for, such as "duplicate frames".
+    verdict
+        One of "ok", "warning", "leak" and "not testable".
+    detail
+        What was found, or why the check could not be made.
+    """
+
     check: str
     verdict: str
     detail: str
 
 
-def audit(
-    store: Place, *, on_progress: Callable[[int, int], None] = lambda done, total: None
-) -> list[Finding]:
-    """Look for copies, for anything that splits share, for imbalance, and for trivial predictors.
+def audit(store: Place, *, on_progress: Progress = no_progress) -> list[Finding]:
+    """Look for data leakage between a store's splits, class imbalance, and shortcuts to its labels.
 
-    A verdict is "ok", "warning", "leak" or "not testable". Every frame is read once.
+    The splits may share no frames, payloads, channels, groups or sources. A shortcut is a trivial
+    feature, such as power or bandwidth, that predicts the label. Every frame is read once.
+
+    Parameters
+    ----------
+    store
+        The store's folder or URL.
+    on_progress
+        A function that is called with "examples", the number read, and the number in the store.
+
+    Returns
+    -------
+    list of Finding
+        A named tuple for each check, with its name as `check`, its `verdict`, and a `detail` in
+        words. A verdict is "ok", "warning", "leak" or "not testable".
+
+    Raises
+    ------
+    StoreError
+        If the store is unfinished or damaged.
     """
     files = CheckedFiles(store)
     dataset, frames = open_dataset(files), Frames(files)
@@ -74,9 +103,7 @@ def _numbered(values: NDArray[Any]) -> tuple[list[Any], Integers]:
     return list(numbers), np.array(codes, np.int64)
 
 
-def _read_all(
-    frames: Frames, on_progress: Callable[[int, int], None]
-) -> tuple[copies.Landmarks, Floats]:
+def _read_all(frames: Frames, on_progress: Progress) -> tuple[copies.Landmarks, Floats]:
     step = max(_BLOCK_BYTES // (8 * int(np.prod(frames.frame_shape))), 1)
     parts = {}
 
@@ -91,7 +118,7 @@ def _read_all(
         read,
         firsts,
         workers=default_workers(),
-        on_progress=lambda done: on_progress(done, frames.size),
+        on_progress=lambda done: on_progress("examples", done, frames.size),
     )
     keys, places, measured = map(np.concatenate, zip(*map(parts.pop, firsts), strict=True))
     return copies.Landmarks(keys, places), measured
@@ -147,7 +174,7 @@ def _shared(dataset: xarray.Dataset, split: Integers) -> Iterator[Finding]:
             np.array([row for row, _ in uses], np.int64),
             np.array([name for _, name in uses]),
         )
-        # With fewer recordings than splits, each split has its own stretch of them.
+        # With fewer recordings than splits, each split has its own part of them.
         yield check(
             "noise recordings", rows, names, LEAK if "imported" in dataset.attrs else WARNING
         )
@@ -164,10 +191,10 @@ def _shared(dataset: xarray.Dataset, split: Integers) -> Iterator[Finding]:
 
 def _shared_sources(provenance: Provenance, split: Integers) -> Finding:
     owners, pieces = provenance.pieces(np.arange(split.size))
-    links = fingerprints.links(provenance.prints, provenance.prints)
+    matches = fingerprints.matches(provenance.prints, provenance.prints)
     for number, name in enumerate(SPLITS[:-1]):
         later = split[owners] > number
-        shared = overlapping(pieces[later], pieces[split[owners] == number], links)
+        shared = overlapping(pieces[later], pieces[split[owners] == number], matches)
         if (rows := np.unique(owners[later][shared])).size:
             first = f"example {rows[0]} ({SPLITS[split[rows[0]]]})"
             return Finding(

@@ -17,7 +17,25 @@ _COUNTED = ("modulation", "emitter", "split", "snr_db", "noise_kind")
 
 
 def describe(path: Place) -> dict[str, Any]:
-    """Return a store's shape, size and attributes, its counts by class, and each column's range."""
+    """Summarise a store, without reading its frames.
+
+    Parameters
+    ----------
+    path
+        The store's folder or URL.
+
+    Returns
+    -------
+    dict
+        The store's attributes, with its `examples`, `samples`, `hydrophones` and `size_bytes`.
+        `counts` has the number of examples of each class, emitter, split, SNR and kind of noise.
+        `columns` has the `min`, `max` and `units` of each other numeric column.
+
+    Raises
+    ------
+    StoreError
+        If the store is unfinished or damaged.
+    """
     files = CheckedFiles(path)
     dataset = open_dataset(files)
     examples = dataset.sizes["example"]
@@ -57,7 +75,25 @@ def has_paths(dataset: xarray.Dataset) -> bool:
 
 
 def example_paths(dataset: xarray.Dataset, example: int) -> "Paths":
-    """Trace again, from its labels, the paths that made one example."""
+    """Trace again, from its labels, the multipath channel of one example.
+
+    Parameters
+    ----------
+    dataset
+        A generated store, from `open_dataset`.
+    example
+        The example's index, counted from 0.
+
+    Returns
+    -------
+    uwasim.Paths
+        The paths to each hydrophone, before any surface waves, fading or heave.
+
+    Raises
+    ------
+    ValueError
+        If there is no such example, or the store's examples passed through no simulated channel.
+    """
     from modsets.recipes.recipe import Recipe
     from modsets.synthesis.environments import trace_examples
     from uwasim import SoundSpeed

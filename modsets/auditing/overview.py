@@ -1,4 +1,4 @@
-"""A picture of a store."""
+"""A figure of a store's spectrograms and of one impulse response."""
 
 import numpy as np
 import xarray
@@ -21,7 +21,25 @@ Panels = dict[str, dict[str, int | None]]  # The example at each row and column.
 
 
 def plot(path: Place, *, example: int = 0) -> Figure:
-    """Draw a spectrogram for each class at up to five SNRs, and one example's impulse response."""
+    """Draw a spectrogram for each class at up to five SNRs, and one example's impulse response.
+
+    Parameters
+    ----------
+    path
+        The store's folder or URL.
+    example
+        The index of the example whose impulse response is drawn, if the channel was simulated.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which is neither shown nor saved.
+
+    Raises
+    ------
+    StoreError
+        If the store is unfinished or damaged.
+    """
     dataset = open_dataset(path)
     paths = example_paths(dataset, example) if has_paths(dataset) or example else None
     dataset = dataset.isel(hydrophone=0, missing_dims="ignore")

@@ -1,4 +1,4 @@
-"""How well a few trivial numbers predict the label."""
+"""Shortcut learning: how well power, bandwidth and other trivial features predict the label."""
 
 from typing import NamedTuple
 

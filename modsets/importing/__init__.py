@@ -1,4 +1,4 @@
-"""From recordings to a store."""
+"""Imports recordings and their annotations into a store, and exports stores for other programs."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""Decides which frames an import cuts from which recordings."""
+"""The cuts of an import: which frames are taken from which segments of which recordings."""
 
 import math
 from collections import Counter, defaultdict
@@ -106,13 +106,13 @@ def plan_cuts(
     }
     notes += [f"Left out {count:,} {what}." for what, count in dict(counts).items() if count]
     if moved := sum(cut.passed_hz is not None for cut in cuts):
-        notes.append(f"Filtered the signals of other labels out of {moved:,} stretches.")
+        notes.append(f"Filtered the signals of other labels out of {moved:,} segments.")
     if not cuts and planner.clashing:
         raise ValueError(f"every frame would have two labels, as {planner.clash} give")
     if not cuts:
         raise ValueError(
             f"no recording has sound for a whole frame of {form.samples} samples "
-            f"({form.samples / form.sample_rate_hz:.3g} s); lower --samples"
+            f"({form.samples / form.sample_rate_hz:.3g} s); lower `samples`"
         )
     return cuts
 
@@ -133,7 +133,7 @@ class _Planner:
         first = round(segment.start * ratio)
         stop = first + round((segment.stop - segment.start) * ratio)
         starts = np.arange(first, stop - form.samples + 1, settings.hop or form.samples)
-        self.left_out["stretches shorter than a frame"] += not starts.size
+        self.left_out["segments shorter than a frame"] += not starts.size
         if not starts.size:
             return
         tuner, named = Tuner(recording, segment, form.sample_rate_hz), segment.annotation.channel
@@ -145,7 +145,7 @@ class _Planner:
         spans = np.ceil(starts / ratio), np.floor((starts + form.samples) / ratio)
         for channel in self._channels(recording, named, tuner, center_hz):
             key = id(recording), *segment[:2], *segment[3:], channel, center_hz
-            self.left_out["stretches that are labelled twice alike"] += key in self._taken
+            self.left_out["segments that are labelled twice alike"] += key in self._taken
             if key in self._taken:
                 continue
             self._taken.add(key)
@@ -171,14 +171,14 @@ class _Planner:
         if self._form.hydrophones > 1:
             return [None]
         if mode == "first":
-            self.left_out["stretches on other channels than the first"] += bool(named)
+            self.left_out["segments on other channels than the first"] += bool(named)
             return [] if named else [0]
         if named is not None or count == 1:
             return [named or 0]
         heard = range(count) if mode == "each" else tuner.channels(center_hz)
-        self.left_out["channels that lack their label's signal; --channels each keeps them"] += (
-            count - len(heard)
-        )
+        self.left_out[
+            "channels that lack their label's signal; set channels to each to keep them"
+        ] += count - len(heard)
         return list(heard)
 
     def _unrivalled(

@@ -1,7 +1,7 @@
 """Writes a store's frames and labels for other programs, in forms that `import` reads back."""
 
 import csv
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from modsets.recipes.recipe import UNITS
 from modsets.store.places import Place
 from modsets.store.provenance.group_splits import SPLITS
 from modsets.store.reader import CheckedFiles, Frames, open_dataset
-from uwasim.core import Samples, Stream, default_workers, resample
+from uwasim.core import Progress, Samples, Stream, default_workers, no_progress, resample
 from uwasim.io import (
     SIGMF_ARCHIVE,
     SIGMF_SUFFIXES,
@@ -51,43 +51,75 @@ def export(
     clean: bool = False,
     wav_rate_hz: int | None = None,
     overwrite: bool = False,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: Progress = no_progress,
 ) -> list[Path]:
-    """Write examples, whole or not at all, and return the paths made.
+    """Write a store's frames and labels as SigMF, passband WAV, NumPy, MATLAB or HDF5.
+
+    The files appear whole or not at all, and `import_recordings` reads them back.
 
     Parameters
     ----------
+    store
+        The store's folder or URL.
+    out
+        The file to write, or the folder for WAV files.
     form
-        "sigmf": one recording, with an annotation for each frame. "numpy": an array, and a table
-        beside it. "wav": a folder with a passband file for each frame, and a table. "mat" and
-        "hdf5": one file with `iq` and each column. By default the one that `out` ends in.
-    split, limit
-        Only this split, and only its first examples.
+        The format, which by default is the one that `out` ends in. "sigmf" is one recording, with
+        an annotation for each frame. "numpy" is an array with a table beside it. "wav" is a
+        passband file for each frame, and a table. "mat" and "hdf5" are one file with `iq` and
+        each column.
+    split
+        The only split to write: "train", "validation" or "test". By default all are written.
+    limit
+        The most examples to write, counted from the first.
     clean
-        Write `iq_clean` in place of `iq`.
+        Whether to write the frames without noise, `iq_clean`, in place of `iq`.
+    wav_rate_hz
+        The sample rate of WAV files. By default it is 48,000, doubled until it holds the band.
+    overwrite
+        Whether to replace files that are there.
+    on_progress
+        A function that is called with "examples", the number written, and the number to write.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The files that were made. For WAV these are the folder and its table.
+
+    Raises
+    ------
+    StoreError
+        If the store is unfinished or damaged.
+    ValueError
+        If no example is selected, or the format cannot hold the examples.
     """
     path = Path(out)
     form = form.lower() if form else _SUFFIX_FORMS.get(path.suffix.lower())
     if form not in FORMS:
         raise ValueError(
-            f"give --format as one of {', '.join(FORMS)}, or end --out in .npy or .sigmf"
+            f"give `form` as one of {', '.join(FORMS)}, or end `out` in .npy or .sigmf"
         )
     if wav_rate_hz is not None and form != "wav":
-        raise ValueError(f"--wav-rate has no effect on the format {form}")
+        raise ValueError(f"`wav_rate_hz` has no effect on the format {form}")
     if _SUFFIX_FORMS.get(path.suffix.lower(), form) != form:
-        raise ValueError(f"--format {form} contradicts the name {path}")
+        raise ValueError(f"`form={form!r}` contradicts the name {path}")
     selection = _Selection(store, split=split, limit=limit, clean=clean, on_progress=on_progress)
     if form in ("sigmf", "wav") and selection.rows.size > MAX_LISTED_EXAMPLES:
         raise ValueError(
             f"{selection.rows.size:,} examples are more than the {MAX_LISTED_EXAMPLES:,} that "
-            f"{form} can list; use --split or --limit, or numpy"
+            f"{form} can list; use `split` or `limit`, or numpy"
         )
     if form == "wav":
         return _write_wavs(selection, path, wav_rate_hz, overwrite)
     if path.suffix.lower() not in _SUFFIX_FORMS:
         path = Path(f"{path}{next(end for end, its in _SUFFIX_FORMS.items() if its == form)}")
-    write = {"numpy": _write_array, "sigmf": _write_sigmf}.get(form, _write_variables)
-    return write(selection, path, overwrite)
+    writers = {
+        "numpy": _write_array,
+        "sigmf": _write_sigmf,
+        "mat": _write_variables,
+        "hdf5": _write_variables,
+    }
+    return writers[form](selection, path, overwrite)
 
 
 class _Selection:
@@ -98,7 +130,7 @@ class _Selection:
         split: str | None,
         limit: int | None,
         clean: bool,
-        on_progress: Callable[[int, int], None],
+        on_progress: Progress,
     ) -> None:
         files = CheckedFiles(store)
         self.dataset, self.frames = (
@@ -120,7 +152,7 @@ class _Selection:
         step = max(int(_BLOCK_BYTES / (8 * growth * self.hydrophones * self.samples)), 1)
         for first in range(0, self.rows.size, step):
             yield self.frames.read(self.rows[first : first + step])
-            self.on_progress(min(first + step, self.rows.size), self.rows.size)
+            self.on_progress("examples", min(first + step, self.rows.size), self.rows.size)
 
     def growing(self) -> Growing:
         return Growing((self.rows.size, *self.frames.frame_shape), "<c8", self.blocks())
@@ -181,7 +213,7 @@ def _write_sigmf(selection: _Selection, path: Path, overwrite: bool) -> list[Pat
         frames = selection.frames.read(selection.rows[first:stop]).reshape(
             stop - first, -1, samples
         )
-        selection.on_progress(stop, selection.rows.size)
+        selection.on_progress("examples", stop, selection.rows.size)
         return np.concatenate(frames, axis=1)[:, start - first * samples :][:, :count]
 
     def annotation(index: int, row: Row) -> Row:

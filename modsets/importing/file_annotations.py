@@ -1,4 +1,4 @@
-"""Gives each annotation of some tables to the one recording that it is of."""
+"""The annotations of each recording, matched to it from tables by its name."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -21,7 +21,7 @@ def annotations_by_file(
     """Read a table, or a folder that has one for each recording."""
     if not labels.exists():
         raise ValueError(
-            f"--labels takes folder, annotations, none or a table; there is no file {labels}"
+            f"`labels` takes folder, annotations, none or a table; there is no file {labels}"
         )
     names, given = _Names(files), defaultdict(list)
     for table in files_under(labels, _TABLES) if labels.is_dir() else [labels]:

@@ -1,4 +1,4 @@
-"""Finds recordings of every kind, and opens each as a stream."""
+"""The files of an import, of every kind, each opened as a stream."""
 
 import os
 from collections import Counter
@@ -90,7 +90,7 @@ def find_files(paths: Sequence[Path], notes: list[str], *, raw: bool, arrays: bo
         if not files:
             raise ValueError(
                 f"{path} holds no WAV, FLAC, SigMF, NumPy, MATLAB or HDF5 recording; raw files "
-                "need --datatype"
+                "need `datatype`"
             )
         for file in files:
             is_data = file.suffix.lower() == SIGMF_DATA
@@ -143,12 +143,12 @@ def open_file(path: Path, settings: ImportSettings, *, listed_rate_hz: float | N
             meta = read_sigmf_metadata(path)
             annotations = sigmf.read_annotations(path, meta, stream.samples)
     elif rate_hz is None:
-        raise ValueError(f"{path} does not state its sample rate; give --input-rate")
+        raise ValueError(f"{path} does not state its sample rate; give `input_rate_hz`")
     elif datatype := settings.datatype or _RAW.get(path.suffix.lower()):
         stream = checked(open_raw(path, datatype=datatype, sample_rate_hz=rate_hz), path)
     else:
         raise ValueError(
-            f"{path} does not state its type of sample; give --datatype, such as cu8 or ci16_le"
+            f"{path} does not state its type of sample; give `datatype`, such as cu8 or ci16_le"
         )
     return Opened(
         _as_complex(stream, path) if settings.channels == "iq" else stream, None, annotations

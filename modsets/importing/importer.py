@@ -1,4 +1,4 @@
-"""Recordings as a source of examples."""
+"""The import of recordings, whose labelled segments become a store's examples."""
 
 import hashlib
 import json
@@ -16,16 +16,16 @@ from modsets.importing.columns import cut_labels
 from modsets.importing.cuts import Cut, choose_form, plan_cuts
 from modsets.importing.files import find_files
 from modsets.importing.segments import read_recordings
-from modsets.importing.settings import ImportSettings
+from modsets.importing.settings import USUAL_SHARES, ImportSettings
 from modsets.importing.splits import split_labels
 from modsets.recipes.files import load_recipe
-from modsets.recipes.recipe import UNITS
+from modsets.recipes.recipe import UNITS, Recipe
 from modsets.store.columns import Labels
-from modsets.store.job import Progress, on_threads, write_store
+from modsets.store.job import on_threads, write_store
 from modsets.store.places import Place, locate, stem_of
 from modsets.store.provenance import fingerprints
 from modsets.store.reader import open_dataset
-from uwasim.core import Integers, Samples, Stream, resample, run_starts
+from uwasim.core import Integers, Progress, Samples, Stream, no_progress, resample, run_starts
 from uwasim.io import guarding_inputs
 from uwasim.noise import mean_power, scale_rows
 
@@ -37,51 +37,147 @@ def import_recordings(
     paths: Place | Sequence[Place],
     out: Place | None = None,
     *,
+    labels: Place = "auto",
+    label_kind: str = "modulation",
+    label_column: str | None = None,
+    group: str | None = None,
     like: Place | None = None,
+    samples: int | None = None,
+    hop: int | None = None,
+    sample_rate_hz: float | None = None,
+    carrier_hz: float | None = None,
+    input_rate_hz: float | None = None,
+    datatype: str | None = None,
+    variable: str | None = None,
+    sample_axis: int | None = None,
+    tune: str | None = None,
+    channels: str | None = None,
+    split_shares: str | Sequence[float] = USUAL_SHARES,
+    seed: int = 0,
     workers: int | None = None,
     overwrite: bool = False,
-    on_progress: Progress | None = None,
-    **settings: Any,
+    on_progress: Progress = no_progress,
 ) -> Path:
-    """Cut recordings into baseband frames of unit power, and write them as a store.
+    """Cut recordings into complex baseband frames of unit power, and write them as a store.
+
+    Every sample is read before anything is written. The same call resumes an unfinished store.
 
     Parameters
     ----------
     paths
         WAV, FLAC, SigMF, raw IQ, NumPy, MATLAB or HDF5 files, and folders of them.
+    out
+        The store's folder or URL. By default it is the first path's name with `.zarr`, in the
+        current folder.
+    labels
+        Where the labels are: "folder", "annotations" for those in the files, "none", or the path
+        of a CSV, Raven or Audacity table or of a folder of them. "auto" takes a file's own
+        annotations if it has any, and otherwise the name of its subfolder.
+    label_kind
+        Whether each label names a "modulation" or an "emitter".
+    label_column
+        The column of the table that holds the labels.
+    group
+        A column of the table, or "folder". Frames that have one value in it stay in one split. By
+        default each recording does, or each value of a column named `group`.
     like
-        A store or a recipe whose sample rate, carrier and frame length to take, so that the two
-        can be trained on together.
-    **settings
-        The fields of `modsets.importing.settings.ImportSettings`.
+        A store or a recipe whose sample rate, carrier and frame length to take where they are not
+        given, so that the two can be trained on together.
+    samples
+        The length of a frame. By default it is the length that all labelled segments share, or
+        else 4096.
+    hop
+        The step from one frame to the next, in the frames' samples. By default it is one frame.
+    sample_rate_hz
+        The sample rate of the frames. By default they hold the slowest recording's whole band.
+    carrier_hz
+        The frequency that the frames are centred on. By default it is a complex recording's own
+        carrier, or half of the frames' sample rate for a real one.
+    input_rate_hz
+        The sample rate of files that do not state it.
+    datatype
+        The type of the samples in raw files, by SigMF's names, such as "cu8" or "ci16_le".
+    variable
+        The array of a MATLAB or HDF5 file that holds the samples.
+    sample_axis
+        The axis of an array along which time runs.
+    tune
+        Whether to centre all frames on their "signal", or to keep them "fixed" on the carrier. By
+        default they move only to a labelled band, and a labelled signal that lies outside them is
+        refused.
+    channels
+        Whether to make examples of "each" channel or only of the "first", to keep them together
+        as an "array", or to take two as "iq".
+    split_shares
+        The proportions of the train, validation and test splits, by default 7 : 1 : 2.
+    seed
+        The seed that deals the groups to the splits.
+    workers
+        The number of threads. By default there is one for each core, up to 8.
+    overwrite
+        Whether to replace a store that is there. Nothing else is ever deleted.
+    on_progress
+        A function that is called with "examples", the number written, and the number to write.
+
+    Returns
+    -------
+    pathlib.Path
+        The store.
+
+    Raises
+    ------
+    ValueError
+        If a recording or a table is damaged or unclear, or a setting does not suit them.
+    StoreError
+        If something else is at `out`, or its disk has too little room.
     """
     given = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-    if "labels" in settings:
-        settings["labels"] = fspath(settings["labels"])
-    if "split_shares" in settings:
-        settings["split_shares"] = load_recipe(
-            split_shares=settings["split_shares"]
-        ).dataset.split_shares
-    if like is not None:
-        is_store = "://" in str(like) or Path(like).is_dir()
-        model: Any = open_dataset(like) if is_store else load_recipe(like).signal
-        settings = {
-            "sample_rate_hz": model.sample_rate_hz,
-            "carrier_hz": model.carrier_hz,
-            "samples": model.sizes["sample"] if is_store else model.samples,
-        } | settings
     if not given:
         raise ValueError("no recordings were given")
+    if like is not None:
+        like_rate_hz, like_carrier_hz, like_samples = _frames_of(like)
+        sample_rate_hz = like_rate_hz if sample_rate_hz is None else sample_rate_hz
+        carrier_hz = like_carrier_hz if carrier_hz is None else carrier_hz
+        samples = like_samples if samples is None else samples
     engine = on_threads(workers)
     store = locate(f"{stem_of(given[0])}.zarr" if out is None else out)
-    source = Importer(given, ImportSettings(**settings))
+    settings = ImportSettings(
+        labels=fspath(labels),
+        label_kind=label_kind,
+        label_column=label_column,
+        group=group,
+        samples=samples,
+        hop=hop,
+        sample_rate_hz=sample_rate_hz,
+        carrier_hz=carrier_hz,
+        input_rate_hz=input_rate_hz,
+        datatype=datatype,
+        variable=variable,
+        sample_axis=sample_axis,
+        tune=tune,
+        channels=channels,
+        split_shares=Recipe(split_shares=split_shares).dataset.split_shares,
+        seed=seed,
+    )
+    source = Importer(given, settings)
     write_store(
         store, source, keep_clean=False, overwrite=overwrite, engine=engine, on_progress=on_progress
     )
     return store
 
 
+def _frames_of(like: Place) -> tuple[float, float, int]:
+    """Return the sample rate, the carrier and the frame length of a store or a recipe."""
+    if "://" in str(like) or Path(like).is_dir():
+        dataset = open_dataset(like)
+        return dataset.sample_rate_hz, dataset.carrier_hz, dataset.sizes["sample"]
+    signal = load_recipe(like).signal
+    return signal.sample_rate_hz, signal.carrier_hz, signal.samples
+
+
 class Importer:
+    """Some recordings as the supplier of a store's examples."""
+
     def __init__(self, paths: list[Path], settings: ImportSettings) -> None:
         self.notes: list[str] = []
         self.units = UNITS

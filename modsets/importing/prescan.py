@@ -1,4 +1,4 @@
-"""One pass over a recording, before anything is written: what it is, and where it is silent."""
+"""One pass over a recording before anything is written, for its fingerprints and its silences."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Opens each recording of an import, reads it once, and finds its labelled stretches."""
+"""The recordings of an import, each read once, and their labelled segments."""
 
 import math
 from collections import Counter
@@ -59,10 +59,10 @@ def read_recordings(
         if given and given[0].is_exported:
             if listed_hz and settings.input_rate_hz not in (None, listed_hz):
                 raise ValueError(
-                    f"{given[0].where} states a rate of {listed_hz:g} Hz, and not --input-rate"
+                    f"{given[0].where} states a rate of {listed_hz:g} Hz, and not `input_rate_hz`"
                 )
             if settings.tune == "signal":
-                raise ValueError("--tune signal is for recordings, and these are exported frames")
+                raise ValueError("`tune='signal'` is for recordings, and these are exported frames")
         label = label or file.path.absolute().parent.name * (source == "folder")
         if source not in ("auto", "folder") or label.lower() in _UNNAMED_FOLDERS:
             label = ""
@@ -96,7 +96,7 @@ def read_recordings(
             f"The table leaves {len(missing)} recordings unlabelled, such as {missing[0]}."
         )
     if not any(recording.segments for recording in recordings):
-        raise ValueError("the labels mark only points in time, and no stretch of sound")
+        raise ValueError("the labels mark only points in time, and no segment of sound")
     _require_columns(recordings, settings)
     return [recording for recording in recordings if recording.segments]
 
@@ -110,7 +110,7 @@ def _require_used(files: list[File], settings: ImportSettings) -> None:
     }
     for name, (kind, is_used) in uses.items():
         if getattr(settings, name) is not None and not is_used:
-            raise ValueError(f"--{name.replace('_', '-')} is for {kind} files, and there are none")
+            raise ValueError(f"`{name}` is for {kind} files, and there are none")
 
 
 def _require_columns(recordings: list[Recording], settings: ImportSettings) -> None:
@@ -120,14 +120,14 @@ def _require_columns(recordings: list[Recording], settings: ImportSettings) -> N
         name for name in ("label", "group") if any(getattr(s.annotation, name) for s in segments)
     }
     for option, name, others in (
-        ("label-column", settings.label_column, own),
+        ("label_column", settings.label_column, own),
         ("group", settings.group, own | {"folder", "file"}),
     ):
         if name and name not in present | others:
             listed = ", ".join(sorted(present | own)) or "none"
-            raise ValueError(f"--{option}: no column {name} has values; there are {listed}")
+            raise ValueError(f"`{option}`: no column {name} has values; there are {listed}")
     if settings.label_kind == "emitter" and not any(segment.emitter for segment in segments):
-        raise ValueError("--label-kind: there are no labels to take as emitters")
+        raise ValueError("`label_kind`: there are no labels to take as emitters")
 
 
 def _folder_names(label: str, settings: ImportSettings) -> tuple[str, str]:
@@ -182,7 +182,7 @@ def _places(
         stop = length
     if not (math.isfinite(start + stop) and -slack <= start < stop <= length + slack):
         raise ValueError(
-            f"{where}: {start / rate_hz:g} to {stop / rate_hz:g} s is not a stretch of a "
+            f"{where}: {start / rate_hz:g} to {stop / rate_hz:g} s is not a segment of a "
             f"recording that lasts {length / rate_hz:g} s"
         )
     first, last = max(round(start), 0), min(round(stop), length)

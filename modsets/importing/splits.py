@@ -10,7 +10,7 @@ import numpy as np
 from modsets.importing.annotations.annotation import split_name
 from modsets.importing.cuts import Cut
 from modsets.importing.overlaps import overlapping_rows
-from modsets.importing.settings import ImportSettings
+from modsets.importing.settings import USUAL_SHARES, ImportSettings
 from modsets.recipes.sections.dataset import UNLABELLED
 from modsets.store.columns import Labels
 from modsets.store.provenance.group_splits import SPLITS, deal
@@ -27,9 +27,9 @@ def split_labels(
     notes: list[str],
 ) -> Labels:
     given = _given_splits(cuts)
-    if all(given) and (settings.seed or settings.split_shares != ImportSettings().split_shares):
-        option = "seed" if settings.seed else "split-shares"
-        raise ValueError(f"--{option} deals recordings to splits, and these have theirs already")
+    if all(given) and (settings.seed or settings.split_shares != USUAL_SHARES):
+        option = "seed" if settings.seed else "split_shares"
+        raise ValueError(f"`{option}` deals recordings to splits, and these have theirs already")
     keys, names = _groups(cuts, originals, settings.group or "group", may_join=not any(given))
     splits = given if all(given) else _dealt(cuts, labels, keys, given, settings)
     _require_apart(cuts, splits, originals)
@@ -183,4 +183,4 @@ def _gaps(labels: Labels, settings: ImportSettings) -> list[str]:
             gaps.append(f"{split} has no {', '.join(absent[:3]) + more if own else 'frames'}")
     if not gaps:
         return []
-    return [f"There are too few groups to fill every split: {'; '.join(gaps)}. --seed deals anew."]
+    return [f"There are too few groups to fill every split: {'; '.join(gaps)}. Try another seed."]

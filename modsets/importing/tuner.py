@@ -1,4 +1,4 @@
-"""Decides where a segment's frames are centred, and which of its channels hold its signal."""
+"""The tuner, which decides where a segment's frames are centred and which channels hold it."""
 
 import math
 from typing import NamedTuple
@@ -74,7 +74,7 @@ class Tuner:
             sum(self.band_hz) / 2 - center_hz
         ):
             raise ValueError(
-                f"{annotation.where}: its band lies outside the frames' of --tune fixed"
+                f"{annotation.where}: its band lies outside the frames of `tune='fixed'`"
             )
         elif self._is_signal and not is_listed and settings.tune != "fixed":
             center_hz = self._found_hz(center_hz, must_move=settings.tune == "signal")
@@ -111,7 +111,7 @@ class Tuner:
             self.doubt = (
                 f"{self._segment.annotation.where} has a signal near {found_hz:.5g} Hz, and none "
                 f"in the frames' {center_hz - half_hz:g} to {center_hz + half_hz:g} Hz; centre "
-                "them on it with --tune signal or --carrier, or keep them with --tune fixed"
+                "them on it with `tune='signal'` or `carrier_hz`, or keep them with `tune='fixed'`"
             )
             if own_db < max(_FAINT_DB, its_db - _SIDELOBES_DB):
                 raise ValueError(self.doubt)

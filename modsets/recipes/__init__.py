@@ -1,4 +1,4 @@
-"""What a dataset holds: settings, their checks, and their TOML form."""
+"""Recipes, which say what a dataset holds: their sections, the built-in ones, and TOML files."""
 
 import lazy_loader
 

@@ -20,10 +20,51 @@ _UNSET = ("none", "null", "")  # TOML has no way to say so.
 _COMMENT_COLUMNS = 98
 
 
-def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
-    """Return a built-in recipe or the one in a TOML file, with some settings changed.
+def load_recipe(
+    source: RecipeSource = "harbour",
+    /,
+    *,
+    modulations: str | Iterable[Any] | None = None,
+    snr_db: str | float | Iterable[float] | None = None,
+    per_class: int | None = None,
+    samples: int | None = None,
+    noise: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+    **settings: Any,
+) -> Recipe:
+    """Return a built-in recipe or the one in a TOML file, with some keys changed.
 
     A file holds only what differs from its `base`, a built-in recipe that is `harbour` by default.
+    The keys that are changed most often are named here, and keep the recipe's values if left out.
+
+    Parameters
+    ----------
+    source
+        The name of one of `RECIPES`, the path of a TOML file, or a `Recipe`.
+    modulations
+        The classes: names of waveforms, "noise", or waveforms of your own, each as a function,
+        "file.py:function" or a folder.
+    snr_db
+        The in-band SNRs in decibels, as one number, a list or "START:STOP:STEP".
+    per_class
+        The number of examples of each class at each SNR.
+    samples
+        The length of a frame.
+    noise
+        The kinds of noise, or a path of recordings, from which each example draws one.
+    **settings
+        Any other keys of a recipe, such as ``range_m=(500, 1000)``, which `recipe_toml` lists and
+        explains. All are checked before anything else is done.
+
+    Returns
+    -------
+    Recipe
+        The recipe with the changes made.
+
+    Raises
+    ------
+    ValueError
+        If a key is unknown or would have no effect, a value is out of range, or some values do
+        not go together.
 
     Examples
     --------
@@ -42,7 +83,16 @@ def load_recipe(source: RecipeSource = "harbour", /, **settings: Any) -> Recipe:
             raise ValueError(f"{source}: {error}") from None
     else:
         raise ValueError(f"{source} is neither a file nor a built-in recipe ({', '.join(RECIPES)})")
-    changes = _changes(settings)
+    common = {
+        "modulations": modulations,
+        "snr_db": snr_db,
+        "per_class": per_class,
+        "samples": samples,
+        "noise": noise,
+    }
+    changes = _changes(
+        {key: value for key, value in common.items() if value is not None} | settings
+    )
     recipe = Recipe(**_changed(values, changes))
     for key in sorted(changes.keys() | written):
         # A printed recipe has every key, with the values of a built-in one.
@@ -71,7 +121,23 @@ def parse_setting(text: str) -> tuple[str, Any]:
 
 
 def recipe_toml(recipe: Recipe) -> str:
-    """Return a recipe as commented TOML that `load_recipe` reads back."""
+    """Write a recipe as TOML, with a comment that explains each key.
+
+    Parameters
+    ----------
+    recipe
+        The recipe to write.
+
+    Returns
+    -------
+    str
+        Text that `load_recipe` reads back from a file. A key that is unset is commented out.
+
+    Examples
+    --------
+    >>> "range_m = [40, 80]" in recipe_toml(load_recipe("harbour"))
+    True
+    """
     lines = [
         "# Each example draws uniformly from a range, [low, high]. One number fixes the value."
     ]

@@ -86,5 +86,5 @@ def _require_wanted(writer: ShardWriter) -> None:
     if folder.unfinished_job(writer.store) != writer.attributes:
         raise StoreError(
             f"a worker does not see this unfinished store at {writer.store}; "
-            "--out must be on a shared disk or at a URL"
+            "`out` must be on a shared disk or at a URL"
         )

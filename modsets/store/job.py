@@ -23,12 +23,11 @@ from modsets.store.manifest import (
 from modsets.store.places import is_remote
 from modsets.store.receipts import is_done, receipt_key
 from modsets.store.shard_writer import ExampleSource, ShardWriter, library_versions
-from uwasim.core import default_workers, require_between, run_tasks
+from uwasim.core import Progress, default_workers, require_between, run_tasks
 from uwasim.io import require_not_input
 
 MAX_WORKERS = 256
 
-Progress = Callable[[int, int], None]
 Engine = Callable[[ShardWriter, list[int], Callable[[int], None]], None]
 """Has a writer write some shards, and reports the examples made so far."""
 
@@ -50,7 +49,7 @@ def write_store(
     keep_clean: bool,
     overwrite: bool,
     engine: Engine,
-    on_progress: Progress | None,
+    on_progress: Progress,
 ) -> None:
     require_not_input(store)
     job = _Job(store, source, keep_clean=keep_clean, overwrite=overwrite)
@@ -64,7 +63,7 @@ def write_store(
             if job.is_finished():  # Asked again, as another run may have ended meanwhile.
                 job.confirm()
             else:
-                job.write(engine, on_progress or (lambda done, total: None))
+                job.write(engine, on_progress)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -107,7 +106,7 @@ class _Job:
             if ours.get(key) != theirs.get(key) and not (finished and is_incidental):
                 raise StoreError(
                     f"{self.store} already holds a dataset with another {key}; "
-                    "use --overwrite to replace it, or --out for another path"
+                    "use `overwrite=True` to replace it, or `out` for another path"
                 )
         return finished
 
@@ -144,7 +143,7 @@ class _Job:
         try:
             verify(self.store)
         except StoreError as error:
-            raise StoreError(f"{error}; use --overwrite to make it again") from None
+            raise StoreError(f"{error}; use `overwrite=True` to make it again") from None
         self._tidy()
         logger.info("%s already holds this dataset, complete.", self.store)
 
@@ -182,7 +181,7 @@ class _Job:
                 job=self.digest,
             ),
             [shard for shard in range(layout.shards) if shard not in done],
-            lambda made: on_progress(made, remaining),
+            lambda made: on_progress("examples", made, remaining),
         )
         if staged:
             folder.mark_unfinished(store, self.attributes)

@@ -18,7 +18,7 @@ Manifest = dict[str, Checksum]
 
 
 class StoreError(ValueError):
-    """A store is not ours, unfinished, damaged or in use."""
+    """A store is unfinished, damaged or in use, or a path holds something other than a store."""
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -72,12 +72,22 @@ def require_intact(
 
 
 def verify(path: Place) -> int:
-    """Check every byte of a store against its checksums, and return how many there are.
+    """Check every byte of a store against its checksums.
+
+    Parameters
+    ----------
+    path
+        The store's folder or URL.
+
+    Returns
+    -------
+    int
+        The number of bytes that were checked.
 
     Raises
     ------
     StoreError
-        Naming the files that are missing, empty or altered.
+        If the store is unfinished, or files are missing, empty or altered. It names those files.
     """
     store = locate(path)
     manifest = read_manifest(store)

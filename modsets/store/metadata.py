@@ -1,4 +1,4 @@
-"""Turns finished shards and their receipts into a store that opens."""
+"""The label columns, Zarr metadata and checksums that turn finished shards into a store."""
 
 import warnings
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Opens a store so that damage is an error and never a fill value."""
+"""Readers of a store, for which damage is an error and never a fill value."""
 
 import asyncio
 import json
@@ -71,7 +71,19 @@ class _CheckedStore(WrapperStore[Store]):
 
 
 def open_dataset(path: Place | CheckedFiles) -> "xarray.Dataset":
-    """Open a store lazily, from a folder or a URL.
+    """Open a store lazily, and check each file when it is first read.
+
+    Parameters
+    ----------
+    path
+        The store's folder or URL.
+
+    Returns
+    -------
+    xarray.Dataset
+        The complex64 frames as `iq`, of shape (example, sample) or (example, hydrophone, sample),
+        and a variable for each label column. The attributes hold `sample_rate_hz`, `carrier_hz`,
+        the `seed` and the `recipe`.
 
     Raises
     ------
@@ -97,7 +109,7 @@ class Frames:
     def __init__(self, files: CheckedFiles, array: str = "iq") -> None:
         self._files, self._array = files, array
         if f"{array}/zarr.json" not in files.manifest:
-            raise StoreError(f"{files.root} has no {array}; generate it with --keep-clean")
+            raise StoreError(f"{files.root} has no {array}; generate it with its clean frames kept")
         about = json.loads(files.check(f"{array}/zarr.json").read_bytes())
         self.size, *shape = about["shape"]
         self.frame_shape: tuple[int, ...] = tuple(shape)

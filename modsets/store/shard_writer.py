@@ -1,4 +1,4 @@
-"""One task: makes the examples of a shard, and writes them and their receipt."""
+"""The task that makes the examples of one shard, and writes them with their receipt."""
 
 from collections.abc import Callable
 from contextlib import ExitStack

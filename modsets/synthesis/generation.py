@@ -1,53 +1,103 @@
 """Writes a recipe's dataset to a store."""
 
+from collections.abc import Iterable
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from modsets.recipes.builtin import RECIPES
 from modsets.recipes.files import RecipeSource, load_recipe
 from modsets.recipes.recipe import Recipe
-from modsets.store.job import Progress, on_threads, write_store
+from modsets.store.job import on_threads, write_store
 from modsets.store.places import Place, locate
 from modsets.synthesis.source import Synthesizer
+from uwasim.core import Progress, no_progress
 
 
 def generate(
     recipe: RecipeSource = "harbour",
     out: Place | None = None,
     *,
+    modulations: str | Iterable[Any] | None = None,
+    snr_db: str | float | Iterable[float] | None = None,
+    per_class: int | None = None,
+    samples: int | None = None,
+    noise: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
     seed: int = 0,
     workers: int | None = None,
     scheduler: str | None = None,
     keep_clean: bool = False,
     overwrite: bool = False,
-    on_progress: Progress | None = None,
+    on_progress: Progress = no_progress,
     **settings: Any,
 ) -> Path:
-    """Write a dataset and return its path. The same call resumes a store that was left unfinished.
+    """Simulate a recipe's labelled examples, and write them as a store.
+
+    The same call resumes a store that was left unfinished. The keys of the recipe that are changed
+    most often are named here, and keep the recipe's values if left out.
 
     Parameters
     ----------
     recipe
-        A built-in name, a TOML file or a `Recipe`.
+        The name of one of `RECIPES`, the path of a TOML file, or a `Recipe`.
     out
-        A folder or a URL; by default the recipe's name with `.zarr`, in the current folder.
+        The store's folder or URL. By default it is the recipe's name with `.zarr`, in the current
+        folder.
+    modulations
+        The classes: names of waveforms, "noise", or waveforms of your own, each as a function,
+        "file.py:function" or a folder.
+    snr_db
+        The in-band SNRs in decibels, as one number, a list or "START:STOP:STEP".
+    per_class
+        The number of examples of each class at each SNR.
+    samples
+        The length of a frame.
+    noise
+        The kinds of noise, or a path of recordings, from which each example draws one.
+    seed
+        The seed of everything random. An example depends only on the recipe, this and its index.
     workers
-        Threads; by default one for each core, up to 8. The bytes do not depend on it.
+        The number of threads. By default there is one for each core, up to 8. The store's bytes
+        do not depend on it.
     scheduler
         The address of a Dask scheduler, whose workers then make the same bytes.
     keep_clean
-        Also store each frame without its noise.
+        Whether to store each frame without its noise too, as `iq_clean`.
     overwrite
-        Replace a store that is there. Nothing else is ever deleted.
+        Whether to replace a store that is there. Nothing else is ever deleted.
     on_progress
-        Called with the examples made and the examples to make in this run.
+        A function that is called with "examples", the number made, and the number to make in this
+        run.
     **settings
-        Changes to the recipe, such as ``snr_db="-9:9:2"`` or ``per_class=10``.
+        Any other keys of a recipe, such as ``range_m=(500, 1000)``, which `recipe_toml` lists and
+        explains. All are checked before anything else is done.
+
+    Returns
+    -------
+    pathlib.Path
+        The store.
+
+    Raises
+    ------
+    ValueError
+        If the recipe, or a file that it names, is not valid.
+    StoreError
+        If something else is at `out`, another run is writing there, or its disk has too little
+        room.
     """
     if scheduler and workers:
         raise ValueError("a scheduler has its own workers, so leave out one or the other")
-    source = Synthesizer(load_recipe(recipe, **settings), seed)
+    changed = load_recipe(
+        recipe,
+        modulations=modulations,
+        snr_db=snr_db,
+        per_class=per_class,
+        samples=samples,
+        noise=noise,
+        **settings,
+    )
+    source = Synthesizer(changed, seed)
     store = locate(f"{_default_stem(recipe)}.zarr" if out is None else out)
     write = partial(
         write_store,

@@ -1,4 +1,4 @@
-"""What any kind of label says about a stretch of a recording."""
+"""What any kind of label says about a segment of a recording."""
 
 import re
 from collections.abc import Mapping

@@ -11,8 +11,8 @@ from modsets.importing.annotations.headers import Meaning
 from modsets.recipes.recipe import UNITS
 from uwasim.io import Table, find_text_table, read_text
 
-_STRETCH = ("start", "stop", "duration")
-_MEASURES = {*_STRETCH, "row", "channel", "low", "high", *NUMBER_COLUMNS}
+_SEGMENT = ("start", "stop", "duration")
+_MEASURES = {*_SEGMENT, "row", "channel", "low", "high", *NUMBER_COLUMNS}
 _USED = {*_MEASURES, *UNITS, "file", "label", "probability", "example", "end_file"}
 
 Row = dict[str, Any]
@@ -51,10 +51,10 @@ def read_annotations(path: Path, notes: list[str], *, named: set[str]) -> list[A
     }:
         raise ValueError(
             f"{path} has no column label, modulation or emitter; name one of "
-            f"{', '.join(unused) or 'none'} with --label-column"
+            f"{', '.join(unused) or 'none'} with `label_column`"
         )
     rows = list(_rows(table, found))
-    if not found.keys() & set(_STRETCH):
+    if not found.keys() & set(_SEGMENT):
         _require_one_row_each(path, rows, unused)
     annotations = [_annotation(row, found, first_channel=int(is_raven)) for row in rows]
     return raven.without_views(annotations) if is_raven else annotations
@@ -74,7 +74,7 @@ def _rows(table: Table, found: dict[str, tuple[int, Meaning]]) -> Iterator[Row]:
             if cell != "" and cell == cell
         }
         # A row with no place holds for the whole recording, but half a place is a slip.
-        for names in _STRETCH, ("low", "high"):
+        for names in _SEGMENT, ("low", "high"):
             lost = [name for name in names if name in found and name not in row]
             given = row.keys() & set(names)
             if lost and given and not (len(given) > 1 and names[0] in given):
@@ -108,7 +108,7 @@ def _annotation(
         return (0.0, value) if name in found and found[name][1].in_samples else (value, 0.0)
 
     has_stop, has_duration = "stop" in row, "duration" in row
-    start, stop, duration = map(time, _STRETCH)
+    start, stop, duration = map(time, _SEGMENT)
     if has_stop or has_duration:
         stop = stop if has_stop else (start[0] + duration[0], start[1] + duration[1])
         place = {"stop_s": stop[0], "stop_sample": stop[1]}

@@ -78,8 +78,8 @@ class Provenance:
         shared = np.isin(self._payloads(rows), seen.payloads)
         owners, pieces = self.pieces(rows)
         if pieces.size and seen.pieces.size:
-            links = fingerprints.links(self.prints, seen.prints)
-            shared[owners[overlapping(pieces, seen.pieces, links)]] = True
+            matches = fingerprints.matches(self.prints, seen.prints)
+            shared[owners[overlapping(pieces, seen.pieces, matches)]] = True
         # Between two simulated stores the payloads say all.
         known = np.concatenate([seen.imported, *[seen.simulated] * self._is_imported])
         if known.size and (rest := np.flatnonzero(~shared)).size:

@@ -159,11 +159,13 @@ def _waves(rate_hz: float, first_s: float) -> np.ndarray:
     return np.asarray(waves, np.complex64).view(np.float32)
 
 
-def links(ours: Fingerprints, theirs: Fingerprints) -> list[SoundMatch]:
+def matches(ours: Fingerprints, theirs: Fingerprints) -> list[SoundMatch]:
     """Return the recordings, other than the very same, that hold the same sound."""
-    found = {(link.one, link.other): link for link in _recoded(ours.recordings, theirs.recordings)}
-    found |= {(link.one, link.other): link for link in _matched(ours, theirs)}
-    return [link for link in found.values() if link.one != link.other]
+    found = {
+        (match.one, match.other): match for match in _recoded(ours.recordings, theirs.recordings)
+    }
+    found |= {(match.one, match.other): match for match in _matched(ours, theirs)}
+    return [match for match in found.values() if match.one != match.other]
 
 
 def _matched(ours: Fingerprints, theirs: Fingerprints) -> Iterator[SoundMatch]:
@@ -225,7 +227,7 @@ def originals(prints: Fingerprints) -> dict[int, tuple[int, float]]:
     The best is the longest and finest, so a copy that is added later does not take its place.
     """
     neighbours = defaultdict(list)
-    for one, other, lag_s in links(prints, prints):
+    for one, other, lag_s in matches(prints, prints):
         neighbours[one].append((other, lag_s))
         neighbours[other].append((one, -lag_s))
     about = prints.recordings

@@ -1,4 +1,4 @@
-"""The `sources` column: the recordings, or the stretches of them, that a frame was made from."""
+"""The `sources` column: the recordings, or the parts of them, that a frame was made from."""
 
 import math
 import re
@@ -16,7 +16,7 @@ _TOUCHING_S = 2e-6  # Times are written rounded.
 
 
 def piece(number: int, start_s: float | None = None, stop_s: float = math.inf) -> str:
-    """Name a whole recording, or a stretch of it. The letter keeps a spreadsheet from a number.
+    """Name a whole recording, or a part of it. The letter keeps a spreadsheet from a number.
 
     >>> piece(255), piece(255, 1.5, 2)
     ('s00000000000000ff', 's00000000000000ff@1.500000:2.000000')
@@ -42,12 +42,12 @@ def read_pieces(column: Sequence[str]) -> tuple[Integers, np.ndarray]:
 
 
 def overlapping(
-    ours: np.ndarray, theirs: np.ndarray, links: Iterable[SoundMatch]
+    ours: np.ndarray, theirs: np.ndarray, matches: Iterable[SoundMatch]
 ) -> NDArray[np.bool_]:
     """Tell which of our pieces share any sound with theirs. Links lead from ours to theirs."""
     theirs = np.unique(theirs)
     parts = [theirs]
-    for one, other, lag_s in links:
+    for one, other, lag_s in matches:
         same = theirs[
             slice(
                 *(

@@ -34,7 +34,7 @@ def _window(size: int) -> Singles:
 
 
 def fold(rows: np.ndarray, first: int = 0) -> np.ndarray:
-    """Sum each row's stretches of `WIDTH`, which count from `first`, with random weights."""
+    """Sum each row's blocks of `WIDTH`, which count from `first`, with random weights."""
     if rows.shape[1] <= WIDTH and not first:
         return rows
     if spare := -rows.shape[1] % WIDTH:
