@@ -1,4 +1,4 @@
-"""The imperfections of a transmitter, which tell one device from another."""
+"""The hardware impairments of a transmitter, which are the fingerprint of each device."""
 
 import lazy_loader
 

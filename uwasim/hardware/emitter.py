@@ -1,4 +1,4 @@
-"""One transmitter."""
+"""A transmitter's hardware impairments, and the order in which a signal meets them."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ MAX_OVERSAMPLED_SAMPLES = 2**28
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Emitter:
-    """A transmitter's imperfections, in the order in which a signal meets them.
+    """A transmitter's hardware impairments, in the order in which a signal meets them.
 
     Call it on a signal. Amplitudes are absolute, and the usual values suit a signal of unit power.
     The defaults are a perfect transmitter.
@@ -27,19 +27,29 @@ class Emitter:
     Parameters
     ----------
     dac_bits, dac_full_scale
-        I and Q are each rounded to 2**dac_bits levels between ±dac_full_scale, and clipped there.
+        The converter rounds I and Q each to `2**dac_bits` levels between ±`dac_full_scale`, and
+        clips them there. With no bits given, it is perfect.
     iq_gain_db, iq_phase_deg
-        How much stronger I is than Q, and how far past 90 degrees Q leads it. Each takes half.
+        The IQ imbalance: how much stronger I is than Q, and how far past 90 degrees Q leads it.
+        Each of the two takes half of the error.
     leakage
-        The carrier that passes the modulator, added to every sample.
+        The carrier that leaks through the modulator, as a complex value added to every sample.
     ripple, ripple_delay_s
-        The transmit filter's echoes, at one, two and more times the delay.
+        The complex gains of the transmit filter's echoes, at one, two and more times the delay.
+    amplifier
+        The power amplifier's nonlinearity, or None for a linear one.
     carrier_offset_hz, carrier_drift_hz
-        The oscillator's mean error, and its standard deviation from call to call.
+        The oscillator's mean frequency error, and its standard deviation from call to call.
     linewidth_hz
-        The full width at half power of the oscillator's line. Its phase is a random walk.
+        The phase noise, as the full width at half power of the oscillator's line. The phase is a
+        random walk.
     clock_offset_ppm, clock_drift_ppm
-        Likewise for the sample clock. A fast clock shortens the signal.
+        The sample clock's mean error, and its standard deviation from call to call. A fast clock
+        shortens the signal.
+    turn_on
+        The transient after time zero, or None for a transmitter that was always on.
+    transducer
+        The projector's resonance, or None for a flat response.
 
     Examples
     --------
@@ -94,16 +104,40 @@ class Emitter:
         return echoes_s + sum(part.memory_s for part in parts if part)
 
     def drifted(self, carrier: Floats, clock: Floats) -> tuple[Floats, Floats]:
-        """Return the carrier's error in Hz and the clock's in ppm, for standard normal draws."""
+        """Return the errors of the carrier and of the clock in some captures.
+
+        Parameters
+        ----------
+        carrier, clock
+            A standard normal number for each capture, of shape (capture,).
+
+        Returns
+        -------
+        carrier_offset_hz : ndarray
+            The oscillator's error in each capture.
+        clock_offset_ppm : ndarray
+            The sample clock's error in each capture.
+        """
         return (
             self.carrier_offset_hz + self.carrier_drift_hz * carrier,
             self.clock_offset_ppm + self.clock_drift_ppm * clock,
         )
 
     def __call__(self, signal: Signal, rng: np.random.Generator | None = None) -> Signal:
-        """Return one capture of the signal as sent, over the same stretch of time.
+        """Return one capture of a signal as this transmitter sends it.
 
-        Drift and phase noise need `rng`. Pad the signal with zeros to keep its last echoes.
+        Parameters
+        ----------
+        signal
+            The ideal baseband signal, of shape (sample,). Pad it with zeros to keep its last
+            echoes.
+        rng
+            The source of drift and phase noise. It is needed if the emitter has either.
+
+        Returns
+        -------
+        Signal
+            The impaired signal, with the same start, length and sample rate.
         """
         if signal.samples.ndim != 1:
             raise ValueError(f"one signal is sent at a time, got shape {signal.samples.shape}")

@@ -16,21 +16,27 @@ _DRAWS = 128  # For each tolerance: enough for the longest row of complex taps.
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Tolerances:
-    """Standard deviations between devices, of the `Emitter` values of the same names.
+    """Manufacturing tolerances: how each hardware impairment varies between devices of one model.
 
-    Complex values have that deviation in each of their two parts.
+    Each is a standard deviation about the nominal `Emitter`. A complex value has that deviation in
+    each of its two parts.
 
     Parameters
     ----------
+    iq_gain_db, iq_phase_deg, leakage, carrier_offset_hz, clock_offset_ppm
+        The deviations of the emitter's values of the same names.
     ripple
-        Of each echo that the nominal emitter has; give it zeros to say how many.
+        The deviation of each echo that the nominal emitter has. Give that zeros to say how many.
     amplifier
-        Of the coefficients of a `MemoryPolynomial`, laid out as they are.
+        The deviations of the coefficients of a `MemoryPolynomial`, laid out as those are.
     saturation_db
-        Of the level at which a `Rapp` or `Saleh` amplifier saturates.
-    phase_noise, turn_on, resonance, quality
-        Relative, and log-normal: of the phase's steps, of each figure of the turn-on, and of the
-        transducer's two.
+        The deviation of the level at which a `Rapp` or `Saleh` amplifier saturates.
+    phase_noise
+        The relative, log-normal deviation of the size of the phase's random steps.
+    turn_on
+        The relative, log-normal deviation of each figure of the `TurnOn`.
+    resonance, quality
+        The relative, log-normal deviations of the `Transducer`'s resonance and quality factor.
     """
 
     iq_gain_db: float = 0.0
@@ -60,6 +66,27 @@ def draw_fleet(nominal: Emitter, tolerances: Tolerances, *, count: int, seed: in
 
     A device depends on its position and the seed, not on `count`; and changing one tolerance
     changes only that property of it.
+
+    Parameters
+    ----------
+    nominal
+        The design that the devices share.
+    tolerances
+        How far the devices differ from it.
+    count
+        How many devices to draw, up to 10,000.
+    seed
+        The seed of the whole fleet.
+
+    Returns
+    -------
+    list of Emitter
+        The devices.
+
+    Raises
+    ------
+    ValueError
+        If a tolerance is for a part that the nominal emitter lacks.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""The parts of a transmitter that ring: its supply at turn-on, and its transducer."""
+"""A transmitter's turn-on transient, and the resonance of its transducer."""
 
 import math
 from dataclasses import dataclass
@@ -13,10 +13,19 @@ _RING_DOWN_TIME_CONSTANTS = 12  # To -104 dB.
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class TurnOn:
-    """What happens after a transmitter is switched on, at time zero. Before then it is silent.
+    """The transient after a transmitter is switched on at time zero. Before then it is silent.
 
-    The amplitude is 1 - exp(-t / time_constant_s) cos(2 pi ringing_hz t), and the carrier is off
-    by pull_hz exp(-t / time_constant_s).
+    The amplitude is `1 - exp(-t / time_constant_s) cos(2 pi ringing_hz t)`, and the carrier is off
+    by `pull_hz exp(-t / time_constant_s)`.
+
+    Parameters
+    ----------
+    time_constant_s
+        The time in which the transient falls by a factor of e.
+    ringing_hz
+        The frequency at which the amplitude rings as it settles.
+    pull_hz
+        The carrier's error at time zero.
     """
 
     time_constant_s: float
@@ -29,6 +38,18 @@ class TurnOn:
         require_between(-math.inf, math.inf, pull_hz=self.pull_hz)
 
     def gain(self, time_s: Floats) -> Gains:
+        """Return the factor by which the transient multiplies the signal.
+
+        Parameters
+        ----------
+        time_s
+            Times since switching on, of any shape.
+
+        Returns
+        -------
+        ndarray
+            Complex gains of the same shape, which settle to 1.
+        """
         on_s = np.maximum(time_s, 0)
         left = np.exp(-on_s / self.time_constant_s)
         phase = -2 * np.pi * self.pull_hz * self.time_constant_s * left
@@ -38,9 +59,14 @@ class TurnOn:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Transducer:
-    """A projector with one resonance: H(f) = 1 / (1 + jQ (f / resonance - resonance / f)).
+    """A projector with one resonance: `H(f) = 1 / (1 + jQ (f / resonance - resonance / f))`.
 
-    Its half-power band is resonance_hz / quality wide.
+    Parameters
+    ----------
+    resonance_hz
+        The frequency in the water at which its gain peaks, at 1.
+    quality
+        The quality factor Q. The half-power band is `resonance_hz / quality` wide.
 
     Examples
     --------
@@ -57,8 +83,21 @@ class Transducer:
 
     @property
     def memory_s(self) -> float:
+        """How long it takes to ring down to -104 dB."""
         return _RING_DOWN_TIME_CONSTANTS * self.quality / (math.pi * self.resonance_hz)
 
     def response(self, frequency_hz: Floats) -> Gains:
+        """Return the transducer's frequency response.
+
+        Parameters
+        ----------
+        frequency_hz
+            Frequencies in the water, of any shape.
+
+        Returns
+        -------
+        ndarray
+            Complex gains of the same shape.
+        """
         ratio = frequency_hz / self.resonance_hz
         return np.asarray(ratio / (ratio + 1j * self.quality * (ratio**2 - 1)))

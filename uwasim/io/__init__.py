@@ -1,4 +1,4 @@
-"""Readers of the files that users bring."""
+"""Reads and writes files: scenes, CTD casts, tracks, measured channels and recordings."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""Text in the cells of a CSV file."""
+"""Escapes text in a CSV file that a spreadsheet would run as a formula."""
 
 import re
 from typing import Any

@@ -23,7 +23,18 @@ _HEADER = (
 
 
 def read_channel(path: str | PathLike[str]) -> ImpulseResponse:
-    """Read a channel saved by any version of MATLAB, in either format."""
+    """Read a measured time-varying impulse response, for `propagate` or `transmit` to replay.
+
+    Parameters
+    ----------
+    path
+        A `.mat` file from any version of MATLAB, in the format of uwa-channels or of Watermark.
+
+    Returns
+    -------
+    ImpulseResponse
+        The taps, of shape (hydrophone, time, delay), with their rates and carrier.
+    """
     file = Path(path)
     if not file.is_file():
         raise ValueError(f"there is no file {file}")
@@ -86,9 +97,18 @@ def _from_watermark(variables: dict[str, Any]) -> ImpulseResponse:
 def write_channel(
     path: str | PathLike[str], response: ImpulseResponse, *, overwrite: bool = False
 ) -> None:
-    """Write a channel in the uwa-channels format, as a MATLAB 7.3 file.
+    """Write a time-varying impulse response in the uwa-channels format, as a MATLAB 7.3 file.
 
     The format counts delays from the first tap, and has taps follow a cubic spline in time.
+
+    Parameters
+    ----------
+    path
+        The `.mat` file to write.
+    response
+        The channel, as `sound_channel` or `read_channel` returns it.
+    overwrite
+        Whether an existing file may be replaced.
     """
     with new_files(Path(path), overwrite=overwrite) as (draft,):
         with h5py.File(draft, "w", userblock_size=512) as file:

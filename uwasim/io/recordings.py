@@ -22,9 +22,9 @@ _PCM_BITS = {".wav": (16, 24, 32), ".flac": (16, 24)} | dict.fromkeys(
 def open_recording(
     path: str | PathLike[str], *, sample_rate_hz: float | None = None, variable: str | None = None
 ) -> Stream:
-    """Return a recording's samples, with full scale at 1, to be read a stretch at a time.
+    """Return a recording's samples, with full scale at 1, to be read a block at a time.
 
-    An empty or truncated file is refused, and so is any stretch that holds NaN or infinity.
+    An empty or truncated file is refused, and so is any block that holds NaN or infinity.
 
     Parameters
     ----------

@@ -7,6 +7,7 @@ from uwasim.io.scene_toml import read_toml
 from uwasim.ocean.scene import Scene
 
 SCENES = {path.stem: path for path in sorted(Path(__file__).with_name("scenes").glob("*.toml"))}
+"""The TOML file of each built-in scene, by the name that `load_scene` takes."""
 
 
 def built_in(name: str) -> Path | None:
@@ -16,6 +17,21 @@ def built_in(name: str) -> Path | None:
 
 def load_scene(source: str | PathLike[str]) -> Scene:
     """Return a built-in scene, or the one in a TOML file or a Bellhop `.env` file.
+
+    Parameters
+    ----------
+    source
+        A name in `SCENES`, or the path of a file. Files that it names are found beside it.
+
+    Returns
+    -------
+    Scene
+        The environment, the link and the frequency.
+
+    Raises
+    ------
+    ValueError
+        If there is no such scene, or it has a mistake. The message names the key or the line.
 
     Examples
     --------

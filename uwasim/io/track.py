@@ -17,7 +17,18 @@ logger = logging.getLogger(__name__)
 
 
 def read_track(path: str | PathLike[str]) -> Track:
-    """Read a table with a `time_s` column and any of `x_m`, `y_m` and `depth_m`."""
+    """Read a platform's waypoints from a text table, such as a CSV file.
+
+    Parameters
+    ----------
+    path
+        A table with a `time_s` column and any of `x_m`, `y_m` and `depth_m`.
+
+    Returns
+    -------
+    Track
+        Straight legs between the table's rows.
+    """
     file = Path(path)
     table = read_table(
         file, lambda cells: {"time"} < {name for name, _ in _columns(cells).values()}

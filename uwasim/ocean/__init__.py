@@ -1,4 +1,4 @@
-"""The water, its boundaries, and where the two ends sit."""
+"""The environment and the geometry: sound speed, bathymetry, seabed, sea state and tracks."""
 
 import lazy_loader
 

@@ -15,7 +15,24 @@ FREQUENCY_LIMITS_HZ = (1e-3, 1e12)
 
 
 def thorp_db_per_km(frequency_hz: ArrayLike) -> Floats:
-    """Return Thorp's (1967) absorption, with the usual terms for viscosity and low frequencies.
+    """Return volume absorption by Thorp's formula.
+
+    It has the usual extra terms for viscosity and for low frequencies.
+
+    Parameters
+    ----------
+    frequency_hz
+        Frequencies of any shape.
+
+    Returns
+    -------
+    ndarray
+        The absorption in dB/km, of the same shape.
+
+    References
+    ----------
+    Thorp (1967), "Analytic description of the low-frequency attenuation coefficient",
+    J. Acoust. Soc. Am. 42(1), 270.
 
     Examples
     --------
@@ -38,9 +55,26 @@ def _thorp_db_per_km(frequency_hz: ArrayLike, viscous: float, floor: float) -> F
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class FrancoisGarrison:
-    """Absorption by boric acid, magnesium sulphate and viscosity (Francois and Garrison, 1982).
+    """Volume absorption by boric acid, magnesium sulphate and viscosity.
 
-    Unlike Thorp's formula it holds in warm, deep and fresh water. Call it with frequencies in Hz.
+    Unlike Thorp's formula it holds in warm, deep and fresh water. Call it with frequencies in Hz,
+    or give it to an `Environment` as its `absorption`.
+
+    Parameters
+    ----------
+    temperature_c
+        The water's temperature, from -4 to 45 °C.
+    salinity_ppt
+        Its salinity in parts per thousand, which is 0 for fresh water.
+    ph
+        Its acidity, which sets the absorption by boric acid.
+    depth_m
+        The one depth at which the effect of pressure is taken.
+
+    References
+    ----------
+    Francois and Garrison (1982), "Sound absorption based on ocean measurements. Part II: Boric acid
+    contribution and equation for total absorption", J. Acoust. Soc. Am. 72(6), 1879-1890.
 
     Examples
     --------
@@ -60,6 +94,18 @@ class FrancoisGarrison:
         require_between(0, 12_000, depth_m=self.depth_m)
 
     def __call__(self, frequency_hz: ArrayLike) -> Floats:
+        """Return the absorption at some frequencies.
+
+        Parameters
+        ----------
+        frequency_hz
+            Frequencies of any shape.
+
+        Returns
+        -------
+        ndarray
+            The absorption in dB/km, of the same shape.
+        """
         t, s, z = self.temperature_c, self.salinity_ppt, self.depth_m
         f2 = np.square(np.asarray(frequency_hz, dtype=np.float64) / 1000)
         speed_mps = 1412 + 3.21 * t + 1.19 * s + 0.0167 * z
@@ -80,9 +126,20 @@ class FrancoisGarrison:
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class LossProfile:
-    """Further absorption that is linear in depth between points, and level beyond them.
+    """Depth-dependent volume attenuation, which adds to an environment's absorption.
 
-    `db_per_km` holds at `frequency_hz`, and grows as frequency to the power `exponent`.
+    It is linear in depth between the points, and constant beyond them.
+
+    Parameters
+    ----------
+    depth_m
+        Increasing depths, of shape (point,).
+    db_per_km
+        The attenuation at each depth, of shape (point,).
+    frequency_hz
+        The frequency at which `db_per_km` holds.
+    exponent
+        The attenuation grows as frequency to this power.
     """
 
     depth_m: Floats
@@ -104,6 +161,19 @@ class LossProfile:
         object.__setattr__(self, "exponent", exponent)
 
     def at(self, depth_m: Floats, frequency_hz: float) -> Floats:
-        """Return the loss in dB/km at some depths."""
+        """Return the attenuation at some depths.
+
+        Parameters
+        ----------
+        depth_m
+            Depths of any shape.
+        frequency_hz
+            The frequency of the sound.
+
+        Returns
+        -------
+        ndarray
+            The attenuation in dB/km, of the shape of `depth_m`.
+        """
         scale: float = (frequency_hz / self.frequency_hz) ** self.exponent
         return np.asarray(scale * np.interp(depth_m, self.depth_m, self.db_per_km))

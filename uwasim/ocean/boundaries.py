@@ -1,4 +1,4 @@
-"""The shape of the surface and the seabed, and what they are made of besides half-spaces."""
+"""Bathymetry and altimetry, boundaries that are not half-spaces, and the walls of tanks."""
 
 import enum
 import math
@@ -18,10 +18,19 @@ MAX_RELIEF_POINTS = 100_000
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class Relief:
-    """The depth of a boundary against range: straight between points, and level beyond them.
+    """Bathymetry, or the surface's altimetry: the depth of a boundary against range.
 
-    With `smooth`, its tilt changes gradually from point to point, so that it focuses rays as a
-    curve does. Otherwise it is a chain of flat mirrors.
+    It is straight between the points, and keeps its end depths beyond them.
+
+    Parameters
+    ----------
+    range_m
+        Increasing ranges from the source, of shape (point,).
+    depth_m
+        The boundary's depth at each range, of shape (point,).
+    smooth
+        Whether its tilt changes gradually from point to point, so that it focuses rays as a curve
+        does. Otherwise it is a chain of flat mirrors.
 
     Examples
     --------
@@ -40,7 +49,18 @@ class Relief:
         object.__setattr__(self, "smooth", smooth)
 
     def at(self, range_m: ArrayLike) -> Floats:
-        """Return the depth at some ranges."""
+        """Return the boundary's depth at some ranges.
+
+        Parameters
+        ----------
+        range_m
+            Ranges of any shape.
+
+        Returns
+        -------
+        ndarray
+            Depths in metres, of the same shape.
+        """
         return np.asarray(np.interp(np.asarray(range_m, np.float64), self.range_m, self.depth_m))
 
 
@@ -60,9 +80,19 @@ RIGID = Ideal.RIGID
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class RoughSurface:
-    """A pressure-release surface that scatters sound out of the mirror direction.
+    """A rough pressure-release surface, which scatters sound out of the specular direction.
 
-    What stays is -exp(-2 (k h sin(grazing))**2), for wavenumber k and height h (Eckart, 1953).
+    The coherent reflection coefficient is `-exp(-2 (k h sin(grazing))**2)`, for wavenumber k and
+    height h. The scattered part is lost.
+
+    Parameters
+    ----------
+    rms_height_m
+        The standard deviation h of the surface's height, a quarter of the significant wave height.
+
+    References
+    ----------
+    Eckart (1953).
 
     Examples
     --------
@@ -77,7 +107,23 @@ class RoughSurface:
 
     @staticmethod
     def from_wind(*, wind_speed_mps: float) -> "RoughSurface":
-        """Return a fully developed sea (Pierson and Moskowitz, 1964), for wind at 19.5 m."""
+        """Return the surface of a fully developed sea.
+
+        Parameters
+        ----------
+        wind_speed_mps
+            The wind speed 19.5 m above the sea.
+
+        Returns
+        -------
+        RoughSurface
+            A surface with the rms height of the Pierson-Moskowitz spectrum.
+
+        References
+        ----------
+        Pierson and Moskowitz (1964), "A proposed spectral form for fully developed wind seas based
+        on the similarity theory of S. A. Kitaigorodskii", J. Geophys. Res. 69(24), 5181-5190.
+        """
         require_between(0, 60, wind_speed_mps=wind_speed_mps)
         height_m = (
             math.sqrt(PIERSON_MOSKOWITZ_ALPHA / (4 * PIERSON_MOSKOWITZ_BETA))
@@ -89,7 +135,19 @@ class RoughSurface:
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class ReflectionTable:
-    """A reflection coefficient that is linear between grazing angles, and zero outside them."""
+    """A boundary given by its tabulated reflection coefficient, as in Bellhop's `.brc` and `.trc`.
+
+    The coefficient is linear between the grazing angles, and zero outside them.
+
+    Parameters
+    ----------
+    grazing_deg
+        Two or more increasing grazing angles, of shape (angle,).
+    magnitude
+        The ratio of reflected to incident pressure at each angle, from 0 to 1.
+    phase_deg
+        The coefficient's phase at each angle.
+    """
 
     grazing_deg: Floats
     magnitude: Floats
@@ -120,22 +178,24 @@ CONCRETE = Seabed(
     shear_speed_mps=2000,
     shear_attenuation_db_per_wavelength=2.0,
 )
+"""Concrete as an elastic half-space, for the floor and the walls of a tank."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Tank:
-    """Four upright walls, and where a link lies between them.
+    """The four upright walls of a rectangular tank or pool, and where a link lies between them.
 
     Parameters
     ----------
     length_m, width_m
-        The inside, along x and y.
+        The inside dimensions, along x and y.
     source_x_m, source_y_m
-        Where the source is, from one corner.
+        The source's position, measured from one corner.
     bearing_deg
         The direction of the receivers from the source, from x towards y.
     walls
-        Concrete unless given. The floor is the environment's seabed.
+        What the walls are made of, which is concrete by default. The floor is the environment's
+        seabed.
     """
 
     length_m: float

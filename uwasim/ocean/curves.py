@@ -1,4 +1,4 @@
-"""The check that all tables of one quantity against another share."""
+"""Checks a table of one quantity against another, such as depth against range."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -33,31 +33,53 @@ MAX_RECEIVERS = 25_000_000
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Environment:
-    """Water between a surface and a seabed. The source is at range zero.
+    """An acoustic waveguide: water between a surface and a seabed. The source is at range zero.
+
+    It is range-dependent if it has bathymetry, altimetry, a sound-speed section or several
+    materials along a boundary. Otherwise it is range-independent.
 
     Parameters
     ----------
     depth_m
-        Depth of the seabed: a number, or a `Relief`.
+        The depth of the seabed: a number, or bathymetry as a `Relief`.
     sound_speed
-        One speed in m/s, or a profile or section that reaches the seabed, where it is cut.
+        One speed in m/s for isovelocity water, or a sound-speed profile or section that reaches the
+        seabed, where it is cut.
     seabed, surface
-        What each is made of: a `Seabed`, `VACUUM`, `RIGID`, a `RoughSurface` or a
-        `ReflectionTable`. Or a tuple with one for each point of its relief, which holds up to
-        the next. They are sand and vacuum unless given.
+        What each boundary is made of: a geoacoustic `Seabed`, `VACUUM`, `RIGID`, a `RoughSurface`
+        or a `ReflectionTable`. A tuple gives one for each point of the boundary's `Relief`, which
+        holds up to the next. They are sand and vacuum by default.
     surface_depth_m
-        Depth of the surface: a number, or a `Relief`. Crests are negative.
+        The depth of the surface: a number, or altimetry as a `Relief`. Crests are negative.
     absorption
-        A function from Hz to dB/km, or None for none.
+        The volume absorption, as a function from Hz to dB/km, or None for none.
     loss_profile
-        Further absorption that varies with depth.
+        Further attenuation that varies with depth.
     spreading_exponent
-        None spreads each path as its ray tube does. A number k makes power fall as length**-k
+        None spreads each path as its ray tube does. A number k makes power fall as `length**-k`
         instead: 1 is cylindrical, 1.5 "practical" and 2 spherical.
     water_density_kg_m3
-        Matters only in its ratio to the seabed's. Tables of sediments, and Bellhop, assume 1000.
+        The water's density, which matters only in its ratio to the seabed's. Tables of sediments,
+        and Bellhop, assume 1000.
     tank
-        Walls around level water of one speed.
+        Walls around the water, which must then be range-independent and isovelocity.
+
+    Attributes
+    ----------
+    bathymetry, altimetry
+        The seabed and the surface, each as a `Relief` even if it is flat.
+    profile
+        The sound-speed profile at the source.
+    highest_m, deepest_m
+        The least depth of the surface, and the greatest depth of the seabed.
+    is_level
+        Whether the environment is range-independent.
+
+    Examples
+    --------
+    >>> slope = Environment(depth_m=Relief(range_m=[0, 2000], depth_m=[120, 40]))
+    >>> slope.deepest_m, bool(slope.holds(range_m=1500, depth_m=80))
+    (120.0, False)
     """
 
     depth_m: float | Relief
@@ -127,14 +149,33 @@ class Environment:
         return speed if isinstance(speed, SoundSpeed) else speed.profile_at(0)
 
     def holds(self, range_m: ArrayLike, depth_m: ArrayLike) -> Any:
-        """Return whether each point is in the water or on its edge."""
+        """Return whether some points are in the water or on its edge.
+
+        Parameters
+        ----------
+        range_m, depth_m
+            The points' coordinates, in shapes that broadcast together.
+
+        Returns
+        -------
+        ndarray of bool
+            One answer for each point.
+        """
         depths = np.asarray(depth_m)
         if self.is_level and depths.shape == np.broadcast(range_m, depths).shape:
             return (self.highest_m <= depths) & (depths <= self.deepest_m)
         return (self.altimetry.at(range_m) <= depths) & (depths <= self.bathymetry.at(range_m))
 
     def require_in_water(self, end: str, range_m: ArrayLike, depth_m: ArrayLike) -> None:
-        """Refuse any point outside the water, naming its depth and the boundary's."""
+        """Refuse any point outside the water, naming its depth and the boundary's.
+
+        Parameters
+        ----------
+        end
+            What the message calls the points, such as "source".
+        range_m, depth_m
+            The points' coordinates, in shapes that broadcast together.
+        """
         inside = self.holds(range_m, depth_m)
         if not inside.all():
             where = inside.argmin()
@@ -170,30 +211,23 @@ def _relief(name: str, depth_m: float | Relief, side: str, made_of: object) -> R
 
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
-class _LinkOptions:
-    """The fields of a link that are not numbers."""
-
-    source: Source = field(default_factory=Source)
-    anywhere: bool = False
-
-
-@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
-class Link(_LinkOptions):
-    """A source and one or more receivers.
+class Link:
+    """The geometry of a source and one or more receivers, in one vertical plane.
 
     Parameters
     ----------
     range_m, receiver_depth_m
-        Horizontal distance and depth of each receiver. One number serves for all.
+        The horizontal distance and the depth of each receiver, of shape (receiver,). One number
+        serves for all.
     source_depth_m
-        Depth of the source, or of each receiver's own source.
+        The depth of the source, or of each receiver's own source.
     closing_speed_mps, closing_acceleration_mps2
         How fast the range shrinks at time zero, and how fast that speed grows.
     source
-        Its launch angles, beam pattern and shape.
+        The source's launch angles, beam pattern and shape.
     anywhere
-        Allow ranges and depths of any sign. Receivers outside the water are then unreached
-        instead of refused.
+        Whether to allow ranges and depths of any sign. Receivers outside the water are then
+        unreached instead of refused.
 
     Examples
     --------
@@ -205,6 +239,8 @@ class Link(_LinkOptions):
     receiver_depth_m: ArrayLike
     closing_speed_mps: float = 0.0
     closing_acceleration_mps2: float = 0.0
+    source: Source = field(default_factory=Source)
+    anywhere: bool = False
 
     def __post_init__(self) -> None:
         names = "range_m", "source_depth_m", "receiver_depth_m"
@@ -291,7 +327,17 @@ class Link(_LinkOptions):
         )
 
     def positions(self) -> tuple[Floats, Floats, Floats]:
-        """Return the source depth, range and depth of each receiver."""
+        """Return where the two ends are, for each receiver.
+
+        Returns
+        -------
+        source_depth_m : ndarray
+            The depth of its source, of shape (receiver,).
+        range_m : ndarray
+            Its range, of shape (receiver,).
+        receiver_depth_m : ndarray
+            Its depth, of shape (receiver,).
+        """
         given = self.source_depth_m, self.range_m, self.receiver_depth_m
         table = np.empty((3, np.broadcast(*given).size))
         table[0], table[1], table[2] = given

@@ -1,4 +1,4 @@
-"""Few points that stand for many. Each kink of a profile focuses rays, so noise must not stay."""
+"""Reduces a measured sound-speed profile to few points, since each kink focuses rays."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Everything that one run of the simulator needs."""
+"""A scene, which is an environment, a link and a frequency; and the grid of a field."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,15 @@ UNSUPPORTED_BEAMS = ("cerveny", "simple-gaussian")
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class Grid:
-    """The ranges and depths at which a field is computed."""
+    """The ranges and depths at which a transmission-loss field is computed.
+
+    Parameters
+    ----------
+    range_m
+        The range of each column of cells, of shape (range,).
+    depth_m
+        The depth of each row of cells, of shape (depth,).
+    """
 
     range_m: Floats
     depth_m: Floats
@@ -34,16 +42,27 @@ class Grid:
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
 class Scene:
-    """A sea, a link and a frequency, with the defaults for its fields and ray fans.
+    """An environment, a link and a frequency, with the defaults for its fields and ray fans.
 
     Parameters
     ----------
+    environment
+        The water and its boundaries.
+    link
+        The source and the receivers. The source must be in the water.
+    frequency_hz
+        The frequency at which absorption, boundary loss and fields are computed.
+    name
+        The title of its figures and of its Bellhop files.
     grid
         Where fields are computed. By default it covers the water out to the furthest receiver.
-    mode, beams
-        How fields are summed: see `trace_field`.
+    mode
+        How a field adds paths: "coherent", "semicoherent" or "incoherent". See `trace_field`.
+    beams
+        The shape of a field's beams: "hat" or "gaussian". A Bellhop file may also give "cerveny" or
+        "simple-gaussian", for which `trace_field` must be told other beams.
     launch_deg
-        The rays of a fan. By default they are spread evenly over the source's.
+        The launch angles of a ray fan. By default they are spread evenly over the source's fan.
     beam_width_deg
         If given, the field is that of one beam this wide, at the one angle in `launch_deg`.
     """
@@ -81,7 +100,13 @@ class Scene:
         return min(float(ranges_m.min()), 0.0), max(float(ranges_m.max()), 0.0)
 
     def covering_grid(self) -> Grid:
-        """Return a grid over all the water between the source and the receivers."""
+        """Return a grid over all the water between the source and the receivers.
+
+        Returns
+        -------
+        Grid
+            250 depths by 600 ranges, or 20 by 96 in a tank.
+        """
         sea, (first_m, last_m) = self.environment, self.span_m
         rows, columns = (20, 96) if sea.tank else (250, 600)  # Each cell of a tank costs more.
         depths_m = np.linspace(sea.highest_m, sea.deepest_m, 2 * rows + 1)[1::2]

@@ -15,7 +15,7 @@ WIND_LIMITS_MPS = (0.0, 30.0)
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
 class Waves:
-    """A fully developed sea, with the spectrum of Pierson and Moskowitz (1964).
+    """The time-varying surface of a fully developed sea, with the Pierson-Moskowitz spectrum.
 
     Each bounce delays a path by 2 sin(grazing angle) / c for each metre that the surface has risen
     there. All paths and hydrophones meet the same travelling waves.
@@ -23,9 +23,14 @@ class Waves:
     Parameters
     ----------
     wind_mps
-        Wind speed at 19.5 m, about 3% more than at 10 m.
+        The wind speed at 19.5 m, which is about 3% more than at 10 m.
     direction_deg
-        Where the waves mostly travel, from x towards y. They spread as cos**2 about it.
+        Where the waves mostly travel, from x towards y. They spread as `cos**2` about it.
+
+    References
+    ----------
+    Pierson and Moskowitz (1964), "A proposed spectral form for fully developed wind seas based
+    on the similarity theory of S. A. Kitaigorodskii", J. Geophys. Res. 69(24), 5181-5190.
 
     Examples
     --------
@@ -44,7 +49,7 @@ class Waves:
 
     @property
     def significant_height_m(self) -> Floats:
-        """Four times the surface's standard deviation."""
+        """The significant wave height for each wind: four times the surface's rms height."""
         wind_mps = np.array(self.wind_mps, np.float64, ndmin=1)
         return np.asarray(
             2
@@ -61,7 +66,7 @@ MAX_MICRO_PATHS = 64
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
 class Scattering:
-    """Rician fading by micro-paths, after Qarabaqi and Stojanovic (2013).
+    """Time-varying Rician fading of each multipath arrival, by micro-paths.
 
     Each bounce keeps K / (K + 1) of a path's power steady. The rest is shared by micro-paths with
     complex Gaussian gains, so mean power is unchanged and a path with no bounce does not fade.
@@ -73,13 +78,21 @@ class Scattering:
         The lag at which the correlation of the scattered part has fallen to a half. It falls as a
         Gaussian, so the Doppler spectrum is Gaussian too, with deviation 0.187 / coherence_time_s.
     rice_factor_db, seabed_rice_factor_db
-        K of one bounce at the surface and at the seabed: -inf is Rayleigh fading and inf is none.
+        The Rice factor K of one bounce at the surface and at the seabed: -inf is Rayleigh fading
+        and inf is none.
     micro_paths
-        How many there are to a path. The first has the path's own delay.
+        How many micro-paths each path has. The first has the path's own delay.
     delay_spread_s
-        Mean lag of the others after one bounce. It grows as the root of the number of bounces.
+        The mean lag of the other micro-paths after one bounce. It grows as the root of the number
+        of bounces.
     angle_spread_deg
-        Deviation of their angles, which makes fading differ along a vertical array.
+        The deviation of the micro-paths' angles, which makes fading differ along a vertical array.
+
+    References
+    ----------
+    Qarabaqi and Stojanovic (2013), "Statistical characterization and computationally efficient
+    modeling of a class of underwater acoustic communication channels", IEEE J. Oceanic Eng. 38(4),
+    701-717.
     """
 
     coherence_time_s: ArrayLike

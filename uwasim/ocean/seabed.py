@@ -1,4 +1,4 @@
-"""The seabed as a half-space, and named sediments."""
+"""The seabed as a geoacoustic half-space, and named sediments."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,22 @@ _GAS_SPEED_MPS, _GAS_DENSITY_KG_M3 = 500, 100
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Seabed:
-    """A half-space: fluid, or elastic if it has a shear speed. It may also lie above, as ice does.
+    """A geoacoustic half-space: fluid, or elastic if it has a shear speed.
+
+    It may also lie above the water, as ice does.
+
+    Parameters
+    ----------
+    speed_mps
+        The speed of compressional waves.
+    density_kg_m3
+        The density, such as 1900 for sand.
+    attenuation_db_per_wavelength
+        The attenuation of compressional waves.
+    shear_speed_mps
+        The speed of shear waves, or 0 for a fluid.
+    shear_attenuation_db_per_wavelength
+        The attenuation of shear waves.
 
     Examples
     --------
@@ -43,7 +58,18 @@ class Seabed:
 
     @staticmethod
     def named(sediment: str) -> "Seabed":
-        """Return one of `SEDIMENTS`."""
+        """Return the geoacoustic model of a sediment.
+
+        Parameters
+        ----------
+        sediment
+            A name in `SEDIMENTS`, in any letter case.
+
+        Returns
+        -------
+        Seabed
+            A fluid half-space.
+        """
         try:
             return SEDIMENTS[sediment.strip().lower()]
         except KeyError:
@@ -52,7 +78,6 @@ class Seabed:
             ) from None
 
 
-# Jensen, Kuperman, Porter and Schmidt, Computational Ocean Acoustics, table 1.3, without shear.
 SEDIMENTS = {
     name: Seabed(speed_mps=speed, density_kg_m3=density, attenuation_db_per_wavelength=attenuation)
     for name, speed, density, attenuation in [
@@ -63,3 +88,8 @@ SEDIMENTS = {
         ("moraine", 1950, 2100, 0.4),
     ]
 }
+"""Geoacoustic models of clay, silt, sand, gravel and moraine, as fluid half-spaces.
+
+They are table 1.3 of Jensen, Kuperman, Porter and Schmidt, *Computational Ocean Acoustics*, without
+the shear.
+"""

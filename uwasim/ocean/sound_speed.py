@@ -23,9 +23,31 @@ _STEEPEST_PER_S = 3e7  # Rounding loses the rays that turn in steeper layers.
 def mackenzie_speed_mps(
     *, temperature_c: ArrayLike, salinity_ppt: ArrayLike, depth_m: ArrayLike
 ) -> Floats:
-    """Return the speed of sound by Mackenzie's (1981) nine-term equation.
+    """Return the speed of sound in seawater by Mackenzie's nine-term equation.
 
-    Values outside `MACKENZIE_LIMITS`, the range that it was fitted to, are refused.
+    Parameters
+    ----------
+    temperature_c
+        The temperature, from -2 to 30 °C.
+    salinity_ppt
+        The salinity, from 25 to 40 parts per thousand.
+    depth_m
+        The depth, from 0 to 8,000 m.
+
+    Returns
+    -------
+    ndarray
+        The speed in m/s, in the shape to which the three broadcast.
+
+    Raises
+    ------
+    ValueError
+        If a value is outside those ranges, to which the equation was fitted.
+
+    References
+    ----------
+    Mackenzie (1981), "Nine-term equation for sound speed in the oceans", J. Acoust. Soc. Am. 70(3),
+    807-812.
 
     Examples
     --------
@@ -47,9 +69,16 @@ def mackenzie_speed_mps(
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class SoundSpeed:
-    """Sound speed that is linear in depth between the given points.
+    """A sound-speed profile (SSP) that is linear in depth between its points.
 
     The first speed holds up to the surface, which must be within 10 m of it.
+
+    Parameters
+    ----------
+    depth_m
+        Increasing depths, of shape (point,).
+    speed_mps
+        The speed at each depth, of shape (point,).
 
     Examples
     --------
@@ -78,7 +107,30 @@ class SoundSpeed:
         scale_m: float = 1300.0,
         strength: float = 0.00737,
     ) -> "SoundSpeed":
-        """Return Munk's (1974) deep sound channel, down to `depth_m`.
+        """Return Munk's canonical profile of the deep sound channel, or SOFAR channel.
+
+        Parameters
+        ----------
+        depth_m
+            The depth at which the profile ends.
+        axis_depth_m
+            The depth of the channel's axis, where sound is slowest.
+        axis_speed_mps
+            The speed on the axis.
+        scale_m
+            The stratification scale B, which sets the channel's thickness.
+        strength
+            The dimensionless factor ε, which scales the rise in speed away from the axis.
+
+        Returns
+        -------
+        SoundSpeed
+            A spline through 41 points of the profile.
+
+        References
+        ----------
+        Munk (1974), "Sound channel in an exponentially stratified ocean, with application to
+        SOFAR", J. Acoust. Soc. Am. 55(2), 220-226.
 
         Examples
         --------
@@ -92,11 +144,29 @@ class SoundSpeed:
         return CurvedSoundSpeed(depth_m=depths, speed_mps=speeds)
 
     def cubics(self) -> Floats | None:
-        """Return the speed as [layer, power of the depth below its top], or None if linear."""
+        """Return the profile as one cubic polynomial for each layer.
+
+        Returns
+        -------
+        ndarray or None
+            Coefficients of shape (layer, 4), in rising powers of the depth below the layer's top;
+            or None if the profile is linear between its points.
+        """
         return None
 
     def at(self, depth_m: ArrayLike) -> Floats:
-        """Return the speed at some depths."""
+        """Return the sound speed at some depths.
+
+        Parameters
+        ----------
+        depth_m
+            Depths of any shape. Beyond the profile's ends, the end speeds hold.
+
+        Returns
+        -------
+        ndarray
+            Speeds in m/s, of the same shape.
+        """
         depths, cubics = np.asarray(depth_m, np.float64), self.cubics()
         if cubics is None:
             return np.asarray(np.interp(depths, self.depth_m, self.speed_mps))
@@ -130,13 +200,17 @@ class MeasuredSoundSpeed(SoundSpeed):
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class CurvedSoundSpeed(SoundSpeed):
-    """Sound speed that curves between the given points, with no kinks to focus rays falsely.
+    """A sound-speed profile that curves between its points, with no kinks to focus rays falsely.
 
     Parameters
     ----------
+    depth_m
+        Increasing depths, of shape (point,).
+    speed_mps
+        The speed at each depth, of shape (point,).
     interpolation
-        "spline", a smooth cubic; "pchip", a cubic that does not overshoot; or "n2", in which
-        1 / speed**2 is linear.
+        How it curves: "spline" is a smooth cubic, "pchip" is a cubic that does not overshoot, and
+        in "n2" it is `1 / speed**2` that is linear.
     """
 
     interpolation: str
@@ -159,13 +233,23 @@ class CurvedSoundSpeed(SoundSpeed):
             raise ValueError(f"the {interpolation} swings down to {speeds.min():g} m/s")
 
     def cubics(self) -> Floats | None:
-        """Return the speed as [layer, power of the depth below its top], or None if linear."""
         return self._cubics
 
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class SoundSpeedSection:
-    """Sound speed as [depth, range]: linear in each, and unchanging beyond the end ranges.
+    """Range-dependent sound speed, as in Bellhop's `.ssp` files.
+
+    It is linear in depth and in range, and does not change beyond the first and last range.
+
+    Parameters
+    ----------
+    range_m
+        The increasing ranges of the profiles, of shape (range,).
+    depth_m
+        The increasing depths that all profiles share, of shape (depth,).
+    speed_mps
+        The speeds, of shape (depth, range).
 
     Examples
     --------
@@ -195,7 +279,18 @@ class SoundSpeedSection:
         object.__setattr__(self, "speed_mps", speeds)
 
     def profile_at(self, range_m: float) -> SoundSpeed:
-        """Return the profile at one range."""
+        """Return the sound-speed profile at one range.
+
+        Parameters
+        ----------
+        range_m
+            The range from the source.
+
+        Returns
+        -------
+        SoundSpeed
+            The profile, interpolated between its two neighbours.
+        """
         speeds = [np.interp(range_m, self.range_m, row) for row in self.speed_mps]
         return SoundSpeed(depth_m=self.depth_m, speed_mps=speeds)
 

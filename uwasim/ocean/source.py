@@ -1,4 +1,4 @@
-"""How a source radiates."""
+"""A source's launch angles, beam pattern and shape."""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +15,16 @@ MAX_PATTERN_POINTS = 20_000
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class BeamPattern:
-    """Level against launch angle. Pressure is linear between the angles, and level beyond them.
+    """A source's vertical directivity: its level against launch angle.
+
+    Pressure is linear between the angles, and constant beyond them.
+
+    Parameters
+    ----------
+    angle_deg
+        Increasing launch angles, positive downwards, of shape (angle,).
+    level_db
+        The level at each angle, relative to an omnidirectional source.
 
     Examples
     --------
@@ -35,7 +44,18 @@ class BeamPattern:
         object.__setattr__(self, "level_db", levels)
 
     def at(self, angle_deg: ArrayLike) -> Floats:
-        """Return the pressure at some angles, re that of a plain source."""
+        """Return the pattern at some angles.
+
+        Parameters
+        ----------
+        angle_deg
+            Launch angles of any shape.
+
+        Returns
+        -------
+        ndarray
+            The pressure relative to that of an omnidirectional source, of the same shape.
+        """
         angles = np.asarray(angle_deg, np.float64)
         return np.asarray(np.interp(angles, self.angle_deg, 10 ** (self.level_db / 20)))
 
@@ -49,9 +69,9 @@ class Source:
     fan_deg
         The lowest and highest launch angle. Angles past 90 degrees lead to negative ranges.
     pattern
-        None is the same in all directions.
+        The source's directivity. By default it is omnidirectional.
     line
-        A horizontal line across the plane of the rays, in place of a point.
+        Whether it is a horizontal line source across the plane of the rays, instead of a point.
     max_range_m, max_depth_m
         Rays end this far from zero, on either side. By default they are followed as far as
         anything could send them back.

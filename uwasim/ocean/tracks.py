@@ -1,4 +1,4 @@
-"""Where a source or an array is at each moment."""
+"""The trajectory of a moving source or array."""
 
 import math
 from dataclasses import dataclass
@@ -17,19 +17,22 @@ Position = tuple[Floats, Floats, Floats]
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
 class Track:
-    """Straight legs between waypoints, plus a steady drift and a sinusoidal heave.
+    """A platform's motion: straight legs between waypoints, a steady drift and a sinusoidal heave.
 
     A link puts its source at x = y = 0 and its hydrophones along x. A coordinate left out here
     keeps the link's value. An array follows its first hydrophone, without turning.
 
     Parameters
     ----------
-    time_s, x_m, y_m, depth_m
-        Waypoints; one number serves for all. It waits at the first, and stays at the last.
+    time_s
+        The increasing times of the waypoints, of shape (waypoint,). The platform waits at the first
+        waypoint, and stays at the last.
+    x_m, y_m, depth_m
+        The waypoints' coordinates, of shape (waypoint,). One number serves for all.
     drift_mps, acceleration_mps2
-        Along x and y, from time zero.
+        A further velocity and acceleration along x and y, from time zero.
     heave_m, heave_period_s
-        Amplitude and period of the rise and fall.
+        The amplitude and the period of the platform's rise and fall.
 
     Examples
     --------
@@ -80,11 +83,25 @@ class Track:
 
     @property
     def moves(self) -> bool:
+        """Whether it ever moves at all, in depth and by heave included."""
         dives = self.depth_m is not None and bool(np.ptp(self.depth_m))
         return self.travels or dives or self.heave_m > 0
 
     def position(self, time_s: Floats, *, rest: tuple[float, float, float]) -> Position:
-        """Return x, y and depth without the heave. `rest` supplies coordinates left out."""
+        """Return the platform's position at some times, without the heave.
+
+        Parameters
+        ----------
+        time_s
+            Times of any shape.
+        rest
+            The x, y and depth in metres that stand for coordinates which the track leaves out.
+
+        Returns
+        -------
+        tuple of ndarray
+            The x, y and depth in metres, each of the shape of `time_s`.
+        """
         x_m, y_m, depth_m = (
             np.full(time_s.shape, float(default))
             if values is None
@@ -97,5 +114,16 @@ class Track:
         return x_m, y_m, depth_m
 
     def heave(self, time_s: Floats) -> Floats | float:
-        """Return how far the heave has lowered it."""
+        """Return how far the heave has lowered the platform.
+
+        Parameters
+        ----------
+        time_s
+            Times of any shape.
+
+        Returns
+        -------
+        ndarray or float
+            The displacement in metres at each time, or zero if there is no heave.
+        """
         return self.heave_m and self.heave_m * np.sin(2 * np.pi / self.heave_period_s * time_s)

@@ -1,4 +1,4 @@
-"""Drawings on matplotlib axes."""
+"""Figures of rays, arrivals, fields and channels, and the saving of results in any form."""
 
 import lazy_loader
 

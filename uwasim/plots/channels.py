@@ -21,7 +21,21 @@ def plot_channel(
 ) -> Figure:
     """Draw the taps, scattering function, power-delay profile and correlation of one hydrophone.
 
-    With `taper`, paths are drawn without their sidelobes, and the figures stay as they are.
+    Parameters
+    ----------
+    response
+        A time-varying impulse response, as `sound_channel` or `read_channel` returns it.
+    hydrophone
+        The hydrophone to draw, counted from 0.
+    dynamic_range_db
+        How far below the peak the colours and the power-delay profile reach.
+    taper
+        Whether to draw paths without their sidelobes. The statistics in the titles do not change.
+
+    Returns
+    -------
+    Figure
+        A Matplotlib figure, which pyplot does not manage. Save it with its `savefig`.
     """
     one = response.select([hydrophone])
     numbers = one.statistics().isel(hydrophone=0)

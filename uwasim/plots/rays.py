@@ -46,16 +46,39 @@ def _draw_rays(beside: Axes, axes: Axes, rays: Rays) -> None:
 
 
 def plot_rays(rays: Rays) -> Figure:
-    """Draw rays, coloured by the boundaries that they meet, beside the sound-speed profile."""
+    """Draw rays, coloured by the boundaries that they meet, beside the sound-speed profile.
+
+    Parameters
+    ----------
+    rays
+        The rays, as `trace_rays` or `trace_eigenrays` returns them.
+
+    Returns
+    -------
+    Figure
+        A Matplotlib figure, which pyplot does not manage. Save it with its `savefig`.
+    """
     figure = new_figure(rays.scene, f"{len(rays)} rays")
     _draw_rays(*figure.subplots(1, 2, sharey=True, width_ratios=[1, 6]), rays)  # type: ignore[call-arg]
     return figure
 
 
 def plot_arrivals(scene: Scene, paths: Paths, *, receiver: int | None = None) -> Figure:
-    """Draw the strongest eigenrays to a receiver, and under them all its arrivals.
+    """Draw the strongest eigenrays to a receiver, and under them all its multipath arrivals.
 
-    By default the receiver is the one that most paths reach.
+    Parameters
+    ----------
+    scene
+        The scene that was traced.
+    paths
+        Its arrivals, as `trace` returns them.
+    receiver
+        The receiver to draw, counted from 0. By default it is the one that most paths reach.
+
+    Returns
+    -------
+    Figure
+        A Matplotlib figure, which pyplot does not manage. Save it with its `savefig`.
     """
     receiver = int(paths.counts.argmax()) if receiver is None else receiver
     if receiver not in paths.receiver:
@@ -89,7 +112,20 @@ def plot_arrivals(scene: Scene, paths: Paths, *, receiver: int | None = None) ->
 
 
 def plot_field(field: Field, *, limits_db: tuple[float, float] | None = None) -> Figure:
-    """Draw transmission loss with the seabed, or as curves if there are few depths or ranges."""
+    """Draw transmission loss with the seabed, or as curves if there are few depths or ranges.
+
+    Parameters
+    ----------
+    field
+        The field, as `trace_field` returns it. Each of its first six sources has a panel.
+    limits_db
+        The least and greatest loss on the colour scale. By default they suit the field.
+
+    Returns
+    -------
+    Figure
+        A Matplotlib figure, which pyplot does not manage. Save it with its `savefig`.
+    """
     scene, sources_m = field.scene, field.scene.source_depths_m[:_MAX_PANELS]
     planes = field.tl_db.reshape(-1, field.depth_m.size, field.range_m.size)[:_MAX_PANELS]
     if not np.isfinite(planes).any():

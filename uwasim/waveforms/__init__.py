@@ -1,4 +1,4 @@
-"""Waveforms at complex baseband."""
+"""Modulations at complex baseband, with one class for each family of waveforms."""
 
 import lazy_loader
 

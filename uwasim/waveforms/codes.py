@@ -1,4 +1,4 @@
-"""The fixed sequences that waveforms are built from."""
+"""Spreading codes and constellations."""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""The files that stand beside an `.env`: reliefs, sections, patterns and reflection tables."""
+"""The files beside an `.env`: bathymetry, sound speed, beam patterns and reflection tables."""
 
 from pathlib import Path
 

@@ -32,8 +32,14 @@ def write_env(
 
     Parameters
     ----------
+    path
+        The `.env` file to write. Any `.bty`, `.ssp` or other file that it needs is put beside it.
+    scene
+        The scene, which may have neither a tank nor a `spreading_exponent`.
     run
         What Bellhop is to compute: "arrivals", "eigenrays", "rays" or "field".
+    overwrite
+        Whether existing files may be replaced.
     """
     require_choice(tuple(_RUNS), run=run)
     require_choice(BEAMS, beams=scene.beams)

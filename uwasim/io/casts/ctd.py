@@ -43,18 +43,30 @@ def read_cast(
     tolerance_mps: float = DEFAULT_TOLERANCE_MPS,
     cast: int | None = None,
 ) -> SoundSpeed:
-    """Return the profile in a cast: from a CTD, an XBT, a velocimeter or a float, or a table.
+    """Return the cleaned sound-speed profile of a CTD cast.
 
-    It needs depth or pressure, and sound speed or else temperature with salinity or conductivity.
-    The profile starts at the surface.
+    The cast may also be from an XBT, a velocimeter or an Argo float, or be any table. It needs
+    depth or pressure, and sound speed or else temperature with salinity or conductivity.
 
     Parameters
     ----------
+    path
+        The file, whose format is told from its content.
     tolerance_mps
         The profile has few points, but stays this near the cast, once noise is averaged out.
     cast
         Which of a file's several casts to read, from zero. A table of several needs it, and an Argo
         file gives its first usable profile by default.
+
+    Returns
+    -------
+    SoundSpeed
+        The profile, from the surface down. An `Environment` continues it to a nearby seabed.
+
+    Raises
+    ------
+    ValueError
+        If the file holds no usable cast, or several and none is chosen.
     """
     require_positive(tolerance_mps=tolerance_mps)
     file = Path(path)

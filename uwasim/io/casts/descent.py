@@ -1,4 +1,4 @@
-"""Finds, in an instrument's log, its casts and their passages down and up."""
+"""Finds the casts in an instrument's log, and the downcast and upcast of each."""
 
 import numpy as np
 

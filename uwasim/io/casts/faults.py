@@ -1,4 +1,4 @@
-"""Finds where a sensor failed, by its twin, by the ascent, or by how it behaves."""
+"""Finds where a CTD sensor failed, from a second sensor, from the upcast or from its own noise."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

@@ -1,4 +1,4 @@
-"""What a table says of its own rows: which are flagged as bad, and which cast each is of."""
+"""Reads the quality flags of a CTD table, and which cast each row belongs to."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Depth, salinity and sound speed, from whichever of them a cast did not measure."""
+"""Derives the depth, salinity or sound speed that a CTD cast did not measure."""
 
 import numpy as np
 
