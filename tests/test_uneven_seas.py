@@ -8,8 +8,8 @@ from reference_cases import ARRIVAL_CASES, FOLDER, unmatched_rows
 from scipy.integrate import solve_ivp
 
 import uwasim as uw
-from uwasim.propagation.rays.batches import Scenes
-from uwasim.propagation.rays.tracing import trace_scenes
+from uwasim.ocean.scene_batch import SceneBatch
+from uwasim.propagation.registry import propagation_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::uwasim.UnreachedWarning")
 
@@ -243,7 +243,7 @@ def test_a_grid_is_its_links_one_by_one(depth_m):
 def test_a_batch_of_slopes_is_its_scenes_one_by_one():
     profile = uw.SoundSpeed(depth_m=[0, 15, 90], speed_mps=[1520, 1505, 1500])
     slopes_deg = np.array([-2, 0, 1.5])
-    scenes = Scenes(
+    scenes = SceneBatch(
         range_m=900,
         source_depth_m=30,
         receiver_depth_m=20,
@@ -255,7 +255,7 @@ def test_a_batch_of_slopes_is_its_scenes_one_by_one():
         seabed_attenuation_db_per_wavelength=0.8,
         seabed_slope_deg=slopes_deg,
     )
-    batch = trace_scenes(scenes, frequency_hz=9000, dynamic_range_db=40)
+    batch = propagation_model("rays").batch_arrivals(scenes, frequency_hz=9000, dynamic_range_db=40)
     link = uw.Link(range_m=900, source_depth_m=30, receiver_depth_m=20)
     for index, far_m in enumerate(60 + 900 * np.tan(np.radians(slopes_deg))):
         bed = uw.Relief(range_m=[0, 900], depth_m=[60, far_m])
@@ -263,7 +263,9 @@ def test_a_batch_of_slopes_is_its_scenes_one_by_one():
         alone = uw.trace(sea, link, frequency_hz=9000, dynamic_range_db=40)
         np.testing.assert_allclose(batch.for_receiver(index).gain, alone.gain, rtol=1e-5)
     with pytest.raises(ValueError, match="under the sloping seabed"):
-        trace_scenes(replace(scenes, seabed_slope_deg=-3), frequency_hz=9000, dynamic_range_db=40)
+        propagation_model("rays").batch_arrivals(
+            replace(scenes, seabed_slope_deg=-3), frequency_hz=9000, dynamic_range_db=40
+        )
 
 
 def test_tank_has_every_image_that_is_strong_enough():

@@ -13,7 +13,7 @@ from uwasim.ocean.boundaries import Relief
 from uwasim.ocean.environment import MAX_CLOSING_SPEED_MPS, RANGE_LIMITS_M, Environment, Link
 from uwasim.ocean.sound_speed import SoundSpeedSection
 from uwasim.ocean.tracks import Position, Track
-from uwasim.propagation.rays.tracing import UnreachedWarning, trace
+from uwasim.propagation.arrivals import UnreachedWarning, trace
 
 # A placing is what a trace depends on: these four distances, for each hydrophone.
 SOURCE_X, FAR_X, SOURCE_DEPTH, RECEIVER_DEPTH = range(4)

@@ -1,12 +1,13 @@
 """A multipath channel as a table of arrivals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwasim.core.arrays import Floats, Gains, Integers, finite_vector
+from uwasim.core.arrays import Floats, Gains, Integers, finite_vector, run_starts
 from uwasim.core.attenuation import Absorption, nepers_per_m
 from uwasim.core.checks import require_positive
 
@@ -186,3 +187,14 @@ class Paths:
             for name, values in self._columns().items()
         }
         return xarray.Dataset(variables, attrs=attrs)
+
+
+def joined_paths(parts: Sequence[Paths]) -> Paths:
+    """Return the paths of several links as one table, sorted by receiver, with theirs in turn."""
+    tables = [part[np.argsort(part.receiver, kind="stable")]._columns() for part in parts]
+    firsts = run_starts(np.array([part.receivers for part in parts]))
+    columns: dict[str, Any] = {
+        name: np.concatenate([table[name] for table in tables]) for name in tables[0]
+    }
+    columns["receiver"] += firsts[:-1].repeat([len(part) for part in parts])
+    return replace(parts[0], **columns, receivers=int(firsts[-1]))

@@ -3,6 +3,8 @@ from .absorption import thorp_db_per_km as thorp_db_per_km
 from .boundaries import CONCRETE as CONCRETE
 from .environment import MAX_CLOSING_SPEED_MPS as MAX_CLOSING_SPEED_MPS
 from .environment import RANGE_LIMITS_M as RANGE_LIMITS_M
+from .scene_batch import SceneBatch as SceneBatch
+from .scene_batch import TankBatch as TankBatch
 from .sea_state import Scattering as Scattering
 from .sea_state import Waves as Waves
 from .seabed import DENSITY_LIMITS_KG_M3 as DENSITY_LIMITS_KG_M3

@@ -1,1 +1,1 @@
-"""Eigenrays from closed-form circular arcs."""
+"""The ray model, which follows circular arcs between layers."""

@@ -31,7 +31,7 @@ _AIRY_PEAK = 0.535657
 _FOLD_RADIANS = 1 / (48 * math.pi**3 * _AIRY_PEAK**6)
 
 
-class Settings(NamedTuple):
+class TraceSettings(NamedTuple):
     """What all the links of one call share."""
 
     frequency_hz: float
@@ -42,7 +42,7 @@ class Settings(NamedTuple):
     roughness_mps: float
 
 
-class Scene(NamedTuple):
+class Surroundings(NamedTuple):
     """What gains depend on, besides the water column."""
 
     range_m: float
@@ -66,7 +66,7 @@ def too_many_paths() -> ValueError:
 
 
 @inline
-def bed_reflection(column: Column, sheaf: Sheaf, scene: Scene, climb_mps: float) -> complex:
+def bed_reflection(column: Column, sheaf: Sheaf, scene: Surroundings, climb_mps: float) -> complex:
     """Return the seabed's reflection coefficient for a ray."""
     bed_mps = column.nodes[column.bed, SPEED]
     slowness = 1 / math.sqrt(climb_mps * climb_mps + sheaf.fastest_mps * sheaf.fastest_mps)
@@ -76,7 +76,12 @@ def bed_reflection(column: Column, sheaf: Sheaf, scene: Scene, climb_mps: float)
 
 @inline
 def _fold_slope(
-    column: Column, sheaf: Sheaf, crossings: Crossings, scene: Scene, climb: float, slope: float
+    column: Column,
+    sheaf: Sheaf,
+    crossings: Crossings,
+    scene: Surroundings,
+    climb: float,
+    slope: float,
 ) -> float:
     """Return the smallest |slope| of range that diffraction allows at a nearby fold caustic.
 
@@ -116,7 +121,7 @@ def record_arrival(
     column: Column,
     sheaf: Sheaf,
     crossings: Crossings,
-    scene: Scene,
+    scene: Surroundings,
     climb: float,
     slope: float,
     row: Floats,
@@ -186,7 +191,7 @@ def record_arrival(
 
 
 @inline
-def record_level_ray(column: Column, scene: Scene, row: Floats) -> float:
+def record_level_ray(column: Column, scene: Surroundings, row: Floats) -> float:
     """Like `record_arrival`, for the horizontal ray between ends in a layer of constant speed."""
     end = column.shallow_end
     if end != column.deep_end or end == 0 or end == column.bed:

@@ -1,19 +1,17 @@
-"""Many seas with one link each, traced in one call."""
+"""The eigenrays of a batch of scenes, found in one call of a kernel."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uwasim.core.arrays import Floats, Gains, Integers
-from uwasim.core.attenuation import Absorption
-from uwasim.ocean.absorption import thorp_db_per_km
-from uwasim.ocean.boundaries import CONCRETE, VACUUM, Material
+from uwasim.ocean.boundaries import VACUUM
 from uwasim.ocean.environment import WATER_DENSITY_KG_M3
+from uwasim.ocean.scene_batch import SceneBatch, TankBatch
 from uwasim.propagation.rays import arrival, eigenray_search, images, ray_step, shooting
-from uwasim.propagation.rays.arrival import MAX_PATHS_PER_RECEIVER, Settings
+from uwasim.propagation.rays.arrival import MAX_PATHS_PER_RECEIVER, TraceSettings
 from uwasim.propagation.rays.medium import (
     INSET_M,
     first_angles,
@@ -37,54 +35,7 @@ from uwasim.propagation.rays.tubes import make_work
 _SLOPE_STEP_DEG = 3.0  # Two planes hide no branches between first rays, so these can be few.
 
 
-@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
-class Tanks:
-    """The fields of `Tank`, as columns. `floor` replaces the seabed's columns."""
-
-    length_m: ArrayLike
-    width_m: ArrayLike
-    source_x_m: ArrayLike
-    source_y_m: ArrayLike
-    bearing_deg: ArrayLike = 0.0
-    walls: Material = CONCRETE
-    floor: Material | None = None
-
-
-@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
-class Scenes:
-    """Many seas with one link each, as columns. A number, or one profile, serves for all.
-
-    The fields are those of `Environment` and `Link`, which check them; this class does not.
-
-    Parameters
-    ----------
-    seabed_slope_deg
-        The tilt of a plane seabed, positive when the water deepens towards the receiver.
-        `water_depth_m` is then the depth at the source. Nothing returns from beyond the receiver,
-        and the last speed of a profile holds below it.
-    tanks
-        Walls around each sea, whose speed is then the first of its profile.
-    """
-
-    range_m: ArrayLike
-    source_depth_m: ArrayLike
-    receiver_depth_m: ArrayLike
-    water_depth_m: ArrayLike
-    profile_depth_m: Floats
-    profile_speed_mps: Floats
-    seabed_speed_mps: ArrayLike
-    seabed_density_kg_m3: ArrayLike
-    seabed_attenuation_db_per_wavelength: ArrayLike
-    closing_speed_mps: ArrayLike = 0.0
-    closing_acceleration_mps2: ArrayLike = 0.0
-    absorption: Absorption | None = thorp_db_per_km
-    spreading_exponent: float | None = None
-    water_density_kg_m3: float = WATER_DENSITY_KG_M3
-    seabed_slope_deg: ArrayLike = 0.0
-    tanks: Tanks | None = None
-
-
-def find_batch(scenes: Scenes, settings: Settings) -> tuple[Found, int]:
+def find_batch(scenes: SceneBatch, settings: TraceSettings) -> tuple[Found, int]:
     """Return the arrivals of every scene, and how many scenes there are."""
     bed = complex_slowness_squared(
         scenes.seabed_speed_mps, scenes.seabed_attenuation_db_per_wavelength
@@ -101,7 +52,7 @@ def find_batch(scenes: Scenes, settings: Settings) -> tuple[Found, int]:
         eigenrays.DENSITY_RATIO: np.divide(scenes.seabed_density_kg_m3, scenes.water_density_kg_m3),
     }
     slopes = np.asarray(scenes.seabed_slope_deg, np.float64)
-    walls = _tank_columns(scenes.tanks) if scenes.tanks else ()
+    walls = scenes.tanks.columns if scenes.tanks else ()
     count = np.broadcast(*columns.values(), bed, depths[:, 0], slopes, *walls).size
     links = np.empty((count, len(columns)))
     for column, values in columns.items():
@@ -146,7 +97,7 @@ def _fill_tables(count: int, room: int, run: Callable[[int, Floats, Integers], i
 
 
 def _find_level(
-    links: Floats, beds: Gains, depths: Floats, speeds: Floats, settings: Settings
+    links: Floats, beds: Gains, depths: Floats, speeds: Floats, settings: TraceSettings
 ) -> Found:
     scratch = (
         np.empty((depths.shape[1] + 4, 3)),
@@ -164,7 +115,12 @@ def _find_level(
 
 
 def _find_sloping(
-    links: Floats, beds: Gains, depths: Floats, speeds: Floats, settings: Settings, slopes: Floats
+    links: Floats,
+    beds: Gains,
+    depths: Floats,
+    speeds: Floats,
+    settings: TraceSettings,
+    slopes: Floats,
 ) -> Found:
     range_m, source_m, receiver_m, water_m, density_ratio = links.T
     tilts = np.radians(slopes)
@@ -227,13 +183,9 @@ def _find_sloping(
     return keep_within_range(*joined(parts), len(links), settings.power_ratio)[0]
 
 
-def _tank_columns(tanks: Tanks) -> tuple[ArrayLike, ...]:
-    return tanks.length_m, tanks.width_m, tanks.source_x_m, tanks.source_y_m, tanks.bearing_deg
-
-
-def tank_links(tanks: Tanks, links: Floats, speed_mps: ArrayLike) -> Floats:
+def tank_links(tanks: TankBatch, links: Floats, speed_mps: ArrayLike) -> Floats:
     """Return the table that `find_in_tanks` takes, from that of level seas."""
-    length_m, width_m, x_m, y_m, bearing_deg = _tank_columns(tanks)
+    length_m, width_m, x_m, y_m, bearing_deg = tanks.columns
     bearing, range_m = np.radians(bearing_deg), links[:, eigenrays.RANGE]
     columns = (
         *(length_m, width_m, links[:, eigenrays.WATER_DEPTH]),
@@ -257,7 +209,7 @@ def tank_links(tanks: Tanks, links: Floats, speed_mps: ArrayLike) -> Floats:
 
 
 def find_in_tanks(
-    boxes: Floats, materials: Floats, tables: Floats, pattern: Floats, settings: Settings
+    boxes: Floats, materials: Floats, tables: Floats, pattern: Floats, settings: TraceSettings
 ) -> Found:
     """Return the arrivals in some tanks."""
     bounds = np.empty((3, images.BOUND_POINTS + 1))

@@ -1,4 +1,8 @@
-"""Fields: halve tubes until the wave between their edges can be interpolated, and paint it."""
+"""Beam tracing for fields.
+
+A ray tube is halved until the wave between its edges can be interpolated, and is then added to the
+field.
+"""
 
 import math
 

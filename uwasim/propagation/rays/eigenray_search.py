@@ -1,4 +1,7 @@
-"""Eigenrays in any sea: halve tubes until each holds a receiver plainly or not at all."""
+"""Searches for eigenrays in any environment by halving ray tubes.
+
+A tube is halved until it is clear whether a receiver lies inside it.
+"""
 
 import math
 from typing import NamedTuple

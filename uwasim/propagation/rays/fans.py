@@ -26,14 +26,18 @@ _FLOOR = 1e-3  # A ray of a fan ends 60 dB down.
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
 class Rays:
-    """Rays as chains of points, which include every bounce.
+    """The tracks of rays, as chains of points that include every bounce.
 
     Attributes
     ----------
+    scene
+        The scene that was traced.
     range_m, depth_m
-        An array for each ray.
-    source_depth_m, launch_deg, surface_bounces, bottom_bounces
-        A value for each ray.
+        The points, as one array for each ray.
+    source_depth_m, launch_deg
+        Where each ray starts and its angle there, positive downwards, of shape (ray,).
+    surface_bounces, bottom_bounces
+        How often each ray meets each boundary, of shape (ray,).
     """
 
     scene: Scene
@@ -48,7 +52,13 @@ class Rays:
         return self.launch_deg.size
 
     def to_arrays(self) -> dict[str, Floats | Integers]:
-        """Return each field as one array, with tracks as [ray, point] and NaN after their ends."""
+        """Pad the tracks to one length.
+
+        Returns
+        -------
+        dict
+            Each array by its name. Tracks have the shape (ray, point), with NaN after their ends.
+        """
         tracks = np.full((2, len(self), max(map(len, self.range_m), default=0)), np.nan)
         for ray, (range_m, depth_m) in enumerate(zip(self.range_m, self.depth_m, strict=True)):
             tracks[:, ray, : range_m.size] = range_m, depth_m
@@ -57,7 +67,13 @@ class Rays:
         return {"range_m": tracks[0], "depth_m": tracks[1]} | values
 
     def to_xarray(self) -> "xarray.Dataset":
-        """Return `to_arrays` with dimensions and units."""
+        """Label the arrays of `to_arrays`.
+
+        Returns
+        -------
+        xarray.Dataset
+            The arrays, with the dimensions `ray` and `point` and with their units.
+        """
         import xarray
 
         units = {"m": "m", "deg": "degree", "bounces": "1"}
@@ -84,14 +100,21 @@ def fan_deg(
 def trace_rays(
     scene: Scene, *, launch_deg: ArrayLike | None = None, count: int | None = None
 ) -> Rays:
-    """Return a fan of rays from each source. In a tank they ignore the walls.
+    """Trace a fan of rays from each source, for a ray diagram. In a tank they ignore the walls.
 
     Parameters
     ----------
+    scene
+        The environment and its sources.
     launch_deg
         The rays' angles. By default they are the scene's, or else cover those that carry far.
     count
         How many rays to spread evenly from the lowest of those angles to the highest.
+
+    Returns
+    -------
+    Rays
+        The track of each ray, until it leaves the scene or has lost 60 dB.
 
     Examples
     --------
@@ -105,7 +128,20 @@ def trace_rays(
 
 
 def trace_eigenrays(scene: Scene, paths: Paths) -> Rays:
-    """Return the tracks of some of a scene's paths. Those that meet a tank's walls are left out."""
+    """Trace the tracks of the rays that reach a scene's receivers.
+
+    Parameters
+    ----------
+    scene
+        The scene in which the paths were found.
+    paths
+        Some or all of what `trace` returned. Those that meet a tank's walls are left out.
+
+    Returns
+    -------
+    Rays
+        The track of each path, from the source to its receiver.
+    """
     if paths.wall_bounces is not None:
         paths = paths[paths.wall_bounces == 0]
     if paths.launch_deg is None or paths.length_m is None:

@@ -5,7 +5,7 @@ import math
 from uwasim.core.arrays import Floats, Integers
 from uwasim.core.jit import inline, kernel, subroutine
 from uwasim.propagation.rays import arrival
-from uwasim.propagation.rays.arrival import Settings, keep_stronger
+from uwasim.propagation.rays.arrival import TraceSettings, keep_stronger
 from uwasim.propagation.rays.reflection import interpolate, reflect
 
 # Columns of a table of links. The first three of each kind are along x, y and depth.
@@ -59,7 +59,7 @@ def _write_image(
     materials: Floats,
     tables: Floats,
     pattern: Floats,
-    settings: Settings,
+    settings: TraceSettings,
     image: tuple[int, int, int],
     row: Floats,
 ) -> float:
@@ -93,7 +93,7 @@ def _write_image(
 
 
 @inline
-def _spreading_nepers(settings: Settings, length_m: float, range_m: float) -> float:
+def _spreading_nepers(settings: TraceSettings, length_m: float, range_m: float) -> float:
     exponent = settings.spreading_exponent if settings.spreading_exponent >= 0 else 2.0
     return 0.5 * exponent * math.log(length_m) + settings.nepers_per_m * (length_m - range_m)
 
@@ -104,7 +104,7 @@ def find_images(
     materials: Floats,
     tables: Floats,
     pattern: Floats,
-    settings: Settings,
+    settings: TraceSettings,
     bounds: Floats,
     table: Floats,
     counts: Integers,

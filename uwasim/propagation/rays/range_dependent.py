@@ -1,4 +1,4 @@
-"""Eigenrays of the seas that have no closed form."""
+"""Eigenrays by shooting, for range-dependent environments and others that have no closed form."""
 
 import math
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from uwasim.core.threads import share
 from uwasim.ocean.environment import Environment
 from uwasim.ocean.source import Source
 from uwasim.propagation.rays import arrival, eigenray_search, ray_step
-from uwasim.propagation.rays.arrival import MAX_PATHS, MAX_PATHS_PER_RECEIVER, Settings
+from uwasim.propagation.rays.arrival import MAX_PATHS, MAX_PATHS_PER_RECEIVER, TraceSettings
 from uwasim.propagation.rays.eigenray_search import Targets
 from uwasim.propagation.rays.medium import (
     INSET_M,
@@ -39,8 +39,8 @@ _WEAK, _FOCUSING, _WEAKEST = 0.1, 0.3, 1e-5
 _THREADED_STEPS = 200  # Roughly, the steps and receivers of one ray that make threads worthwhile.
 
 
-def find_general(
-    sea: Environment, source: Source, ends_m: tuple[Floats, Floats, Floats], settings: Settings
+def find_by_shooting(
+    sea: Environment, source: Source, ends_m: tuple[Floats, Floats, Floats], settings: TraceSettings
 ) -> Found:
     """Return the arrivals at receivers that are in the water, given as by `Link.positions`."""
     sources_m, ranges_m, depths_m = ends_m
@@ -103,7 +103,7 @@ def _search(
     source_m: float,
     ranges_m: Floats,
     depths_m: Floats,
-    settings: Settings,
+    settings: TraceSettings,
     floor: float,
 ) -> Found:
     stations_m, counts = np.unique(ranges_m, return_counts=True)

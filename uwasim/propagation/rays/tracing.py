@@ -1,6 +1,5 @@
-"""From a sea and its links to paths."""
+"""Chooses among the three eigenray solvers, and turns their tables into paths."""
 
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,138 +7,69 @@ from numpy.typing import ArrayLike
 
 from uwasim.core.arrays import Floats, Integers
 from uwasim.core.attenuation import nepers_per_m
-from uwasim.core.checks import require_between, require_positive
 from uwasim.core.paths import Paths
 from uwasim.core.threads import share
-from uwasim.ocean.absorption import FREQUENCY_LIMITS_HZ
 from uwasim.ocean.boundaries import RIGID, VACUUM, Material, RoughSurface
-from uwasim.ocean.environment import RANGE_LIMITS_M, Environment, Link
+from uwasim.ocean.environment import Environment, Link
+from uwasim.ocean.scene_batch import SceneBatch, TankBatch
 from uwasim.ocean.seabed import Seabed
 from uwasim.ocean.source import Source
 from uwasim.propagation.rays import arrival
-from uwasim.propagation.rays.arrival import Settings
-from uwasim.propagation.rays.batches import Scenes, Tanks, find_batch, find_in_tanks, tank_links
+from uwasim.propagation.rays.arrival import TraceSettings
+from uwasim.propagation.rays.batches import find_batch, find_in_tanks, tank_links
 from uwasim.propagation.rays.medium import pattern_rows, spreading_setting
-from uwasim.propagation.rays.range_dependent import Found, find_general, joined
+from uwasim.propagation.rays.range_dependent import Found, find_by_shooting, joined
 from uwasim.propagation.rays.reflection import material_rows, roughness_mps
 
-MAX_DYNAMIC_RANGE_DB = 200
-MAX_TRACED_RECEIVERS = 1_000_000
 _BLOCK_RECEIVERS = 128
-_LISTED_UNREACHED = 20
 # Ideal boundaries as the limits of a fluid: its speed, density and attenuation.
 _IDEAL_FLUIDS = {VACUUM: (1500.0, 0.0, 1.0), RIGID: (1500.0, 1e30, 1.0)}
 
 Ends = tuple[Floats, Floats, Floats]
 
 
-class UnreachedWarning(UserWarning):
-    """No ray reaches a receiver."""
-
-
-def trace(
-    environment: Environment,
-    link: Link,
-    *,
-    frequency_hz: float,
-    dynamic_range_db: float = 60.0,
-    max_launch_deg: float = 90.0,
-) -> Paths:
-    """Return every eigenray from the source to each receiver, in order of receiver and delay.
-
-    Parameters
-    ----------
-    frequency_hz
-        Where gains are evaluated. `propagate` varies their absorption across a signal's band.
-    dynamic_range_db
-        Paths further than this below a receiver's strongest are left out.
-    max_launch_deg
-        Paths that leave the source more steeply are left out, as are those outside its fan.
-
-    Warns
-    -----
-    UnreachedWarning
-        If a receiver has no path. `Paths.unreached` lists them.
-
-    Examples
-    --------
-    >>> link = Link(range_m=1500, source_depth_m=100, receiver_depth_m=100)
-    >>> paths = trace(Environment(depth_m=1000, sound_speed=1500), link, frequency_hz=10e3)
-    >>> paths.delay_s[:2].round(6).tolist(), paths.surface_bounces[:2].tolist()
-    ([1.0, 1.00885], [0, 1])
-    """
-    sea, ends_m = environment, link.positions()
-    receivers = ends_m[0].size
-    require_between(1, MAX_TRACED_RECEIVERS, **{"the number of receivers": receivers})
-    settings = trace_settings(
-        sea, frequency_hz, dynamic_range_db, max_launch_deg, link.source.fan_deg
-    )
-    sea.require_in_water("source", 0.0, link.source_depth_m)
-    if link.anywhere:
-        wet = np.flatnonzero(sea.holds(*ends_m[1:]) & (abs(ends_m[1]) >= RANGE_LIMITS_M[0]))
-        table, index = find_arrivals(sea, link.source, _some(ends_m, wet), settings)
-        found = table, wet[index]
-    else:
-        sea.require_in_water("receiver", link.range_m, link.receiver_depth_m)
-        found = find_arrivals(sea, link.source, ends_m, settings)
-    paths = _paths(found, receivers, settings, sea, link, in_tank=sea.tank is not None)
-    if unreached := paths.unreached:
-        more = len(unreached) - _LISTED_UNREACHED
-        listed = f"{unreached[:_LISTED_UNREACHED]}" + (f" and {more:,} more" if more > 0 else "")
-        warnings.warn(f"no ray reaches receivers {listed}", UnreachedWarning, stacklevel=2)
-    return paths
-
-
-def trace_scenes(
-    scenes: Scenes, *, frequency_hz: float, dynamic_range_db: float, max_launch_deg: float = 90.0
-) -> Paths:
-    """Trace many scenes in one call, as `trace` does one. Each is a receiver of the result."""
-    settings = trace_settings(scenes, frequency_hz, dynamic_range_db, max_launch_deg, (-90.0, 90.0))
-    found, count = find_batch(scenes, settings)
-    return _paths(found, count, settings, scenes, scenes, in_tank=scenes.tanks is not None)
-
-
 def trace_settings(
-    sea: Environment | Scenes,
+    sea: Environment | SceneBatch,
     frequency_hz: float,
     dynamic_range_db: float,
-    max_launch_deg: float,
-    fan_deg: tuple[float, float],
-) -> Settings:
-    """Check the options of a trace, and return them as kernels take them."""
-    require_between(*FREQUENCY_LIMITS_HZ, frequency_hz=frequency_hz)
-    require_positive(dynamic_range_db=dynamic_range_db)
-    require_between(0, MAX_DYNAMIC_RANGE_DB, dynamic_range_db=dynamic_range_db)
-    require_between(0, 90, max_launch_deg=max_launch_deg)
-    if max_launch_deg < 90:
-        fan_deg = max(fan_deg[0], -float(max_launch_deg)), min(fan_deg[1], float(max_launch_deg))
-    return Settings(
+    fan_deg: tuple[float, float] = (-90.0, 90.0),
+    roughness_mps: float = 0.0,
+) -> TraceSettings:
+    """Return the options of a trace as kernels take them."""
+    return TraceSettings(
         float(frequency_hz),
         float(nepers_per_m(sea.absorption, frequency_hz)),
         spreading_setting(sea.spreading_exponent),
         fan_deg,
         10 ** (-dynamic_range_db / 10),
-        roughness_mps(sea.surface, frequency_hz) if isinstance(sea, Environment) else 0.0,
+        roughness_mps,
     )
 
 
-def _some(ends_m: Ends, chosen: Integers | slice) -> Ends:
+def link_settings(
+    sea: Environment, source: Source, frequency_hz: float, dynamic_range_db: float
+) -> TraceSettings:
+    roughness = roughness_mps(sea.surface, frequency_hz)
+    return trace_settings(sea, frequency_hz, dynamic_range_db, source.fan_deg, roughness)
+
+
+def some_ends(ends_m: Ends, chosen: Integers | slice) -> Ends:
     return ends_m[0][chosen], ends_m[1][chosen], ends_m[2][chosen]
 
 
-def find_arrivals(sea: Environment, source: Source, ends_m: Ends, settings: Settings) -> Found:
+def find_arrivals(sea: Environment, source: Source, ends_m: Ends, settings: TraceSettings) -> Found:
     """Return unsorted arrivals at receivers in the water, by the fastest solver that is exact."""
     count = ends_m[0].size
     if count == 0:
         return np.empty((0, arrival.FIELDS)), np.empty(0, np.int64)
     fluid = _closed_form_seabed(sea, source, ends_m[1])
     if not (fluid or sea.tank):
-        return find_general(sea, source, ends_m, settings)
+        return find_by_shooting(sea, source, ends_m, settings)
 
     def find_blocks(blocks: Iterator[slice]) -> list[Found]:
         parts = []
         for block in blocks:
-            ends = _some(ends_m, block)
+            ends = some_ends(ends_m, block)
             table, index = (
                 _find_in_layers(sea, fluid, ends, settings)
                 if fluid
@@ -180,9 +110,9 @@ def _closed_form_seabed(
 
 
 def _find_in_layers(
-    sea: Environment, fluid: tuple[float, float, float], ends_m: Ends, settings: Settings
+    sea: Environment, fluid: tuple[float, float, float], ends_m: Ends, settings: TraceSettings
 ) -> Found:
-    scenes = Scenes(
+    scenes = SceneBatch(
         source_depth_m=ends_m[0],
         range_m=ends_m[1],
         receiver_depth_m=ends_m[2],
@@ -197,14 +127,14 @@ def _find_in_layers(
     return find_batch(scenes, settings)[0]
 
 
-def _find_in_tank(sea: Environment, source: Source, ends_m: Ends, settings: Settings) -> Found:
+def _find_in_tank(sea: Environment, source: Source, ends_m: Ends, settings: TraceSettings) -> Found:
     tank, surface, floor = sea.tank, sea.surface, sea.seabed
     assert tank
     assert isinstance(surface, Material)
     assert isinstance(floor, Material)
     if source.line or source.max_range_m or source.max_depth_m:
         raise ValueError("a source in a tank must be a point, without max_range_m or max_depth_m")
-    tanks = Tanks(
+    tanks = TankBatch(
         length_m=tank.length_m,
         width_m=tank.width_m,
         source_x_m=tank.source_x_m,
@@ -224,12 +154,12 @@ def _find_in_tank(sea: Environment, source: Source, ends_m: Ends, settings: Sett
     return table, index
 
 
-def _paths(
+def as_paths(
     arrivals: Found,
     receivers: int,
-    settings: Settings,
-    sea: Environment | Scenes,
-    link: Link | Scenes,
+    settings: TraceSettings,
+    sea: Environment | SceneBatch,
+    link: Link | SceneBatch,
     *,
     in_tank: bool,
 ) -> Paths:

@@ -1,4 +1,4 @@
-"""The search over sheaves, whole cycles and the four ways in which a path can start and end."""
+"""Searches a range-independent sea for eigenrays, by sheaf, by whole cycles and by their ends."""
 
 import math
 
@@ -6,8 +6,8 @@ from uwasim.core.arrays import Floats, Gains, Integers
 from uwasim.core.jit import inline, kernel, subroutine
 from uwasim.propagation.rays.arrival import (
     NO_ECHO,
-    Scene,
-    Settings,
+    Surroundings,
+    TraceSettings,
     bed_reflection,
     keep_stronger,
     record_arrival,
@@ -65,7 +65,7 @@ def _combine(stretches: Stretches, crossings: Crossings) -> Reach:
 
 
 @inline
-def _least_trapped_climb(column: Column, sheaf: Sheaf, scene: Scene) -> float:
+def _least_trapped_climb(column: Column, sheaf: Sheaf, scene: Surroundings) -> float:
     """Return the climb at which rays sweep a quarter wavelength of depth.
 
     With both ends on a kink at a duct's axis, ray theory has endless ever flatter rays of equal
@@ -82,7 +82,12 @@ def _least_trapped_climb(column: Column, sheaf: Sheaf, scene: Scene) -> float:
 
 @inline
 def _steeper_power_bound(
-    column: Column, sheaf: Sheaf, scene: Scene, climb: float, slowest_mps: float, bounces: int
+    column: Column,
+    sheaf: Sheaf,
+    scene: Surroundings,
+    climb: float,
+    slowest_mps: float,
+    bounces: int,
 ) -> float:
     """Bound the power of every ray that is steeper than this one and bounces as often."""
     turning_mps = math.sqrt(climb * climb + sheaf.fastest_mps * sheaf.fastest_mps)
@@ -110,7 +115,7 @@ def _steeper_power_bound(
 def _add_refracted(
     column: Column,
     sheaf: Sheaf,
-    scene: Scene,
+    scene: Surroundings,
     pending: Floats,
     roots: Floats,
     table: Floats,
@@ -152,7 +157,7 @@ def _add_refracted(
 def _add_reflected(
     column: Column,
     sheaf: Sheaf,
-    scene: Scene,
+    scene: Surroundings,
     power_ratio: float,
     table: Floats,
     count: int,
@@ -203,7 +208,7 @@ def find_eigenrays(
     bed_slowness_squared: Gains,
     profile_depth_m: Floats,
     profile_speed_mps: Floats,
-    settings: Settings,
+    settings: TraceSettings,
     scratch: tuple[Floats, Floats, Floats],
     table: Floats,
     counts: Integers,
@@ -226,7 +231,7 @@ def find_eigenrays(
             fastest_mps = max(fastest_mps, nodes[node, SPEED])
             if column.shallow_end <= node <= column.deep_end:
                 passed_mps = max(passed_mps, nodes[node, SPEED])
-        scene = Scene(
+        scene = Surroundings(
             link[RANGE],
             source_m <= receiver_m,
             frequency_hz,
