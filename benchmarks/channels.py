@@ -114,7 +114,7 @@ def time_transmit(folder: Path) -> None:
     # Back and forth at 2 m/s, so that the number of rays stays the same however long it lasts.
     legs = (f"{50 * leg},{1200 + 100 * (leg % 2)}" for leg in range(122))
     (folder / "track.csv").write_text("\n".join(["time_s,x_m", *legs]))
-    rays = uw.Channel(uw.load_scene(scene)).paths
+    rays = uw.Channel(uw.load_scene(scene)).path_count
     print(f"\ntransmit through {rays} moving, fading rays | s | times real time | MB")
     modem, hiss = qpsk(10)[: 10 * RATE_HZ], np.random.default_rng(2).normal(0, 0.1, 10 * RATE_HZ)
     jobs = [
@@ -122,7 +122,7 @@ def time_transmit(folder: Path) -> None:
         ("QPSK, 1 minute", modem, 6, []),
         ("QPSK, 10 minutes", modem, 60, []),
         ("QPSK, 10 minutes, white noise", modem, 60, ["--snr", 10]),
-        ("QPSK, 10 minutes, shrimp and a ship", modem, 60, ["--snr", 10, "--noise", "shrimp,ship"]),
+        ("QPSK, 10 minutes, shrimp and a ship", modem, 60, ["--snr", 10, "--noise", "shrimp+ship"]),
         ("all of 0 to 24 kHz, 10 minutes", hiss, 60, []),
         ("QPSK, 100 minutes", modem, 600, []),
     ]

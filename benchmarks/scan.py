@@ -18,7 +18,7 @@ from timing import UWASIM, cores, run
 
 import uwasim_ssl
 from modsets.recipes.files import load_recipe
-from modsets.synthesis.source import Synthesizer
+from modsets.synthesis.synthesizer import Synthesizer
 from uwasim.core.resampling import resample
 from uwasim.core.stream import Stream
 from uwasim.io.recordings import open_recording

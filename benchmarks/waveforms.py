@@ -11,7 +11,7 @@ import numpy as np
 
 import uwasim as uw
 from modsets.recipes.files import load_recipe
-from modsets.synthesis.source import Synthesizer
+from modsets.synthesis.synthesizer import Synthesizer
 
 SETTINGS = {
     "harbour": {},

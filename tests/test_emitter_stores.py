@@ -6,7 +6,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import modsets
 from modsets.synthesis.batch import Batch
-from modsets.synthesis.source import Synthesizer
+from modsets.synthesis.synthesizer import Synthesizer
 from uwasim import in_band_snr_db
 from uwasim_ssl.features.emitters import fingerprint
 from uwasim_ssl.features.views import view_of

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from measures import error_db
 
 import uwasim as uw
-from uwasim.channel.batch import Heave, RoughChannels, Sites
+from uwasim.channel.rough_sea import Heave, RoughSeaChannel, Sites
 
 C = 1500.0
 DEEP = uw.Environment(
@@ -281,18 +281,15 @@ def test_a_track_that_cannot_be_is_refused(track, cause):
 def rough_frames(examples, **effects):
     range_m, depths_m = np.array([300.0, 700, 1500])[examples], np.array([30, 30.5])
     where = link(range_m.repeat(2), 42, np.tile(depths_m, len(examples)))
-    channels = RoughChannels(
+    channels = RoughSeaChannel(
         uw.trace(SUMMER, where, frequency_hz=12e3, dynamic_range_db=20),
         Sites(range_m, 42, depths_m, 80, 1522, 1502.3),
         np.array(examples),
-        sample_rate_hz=4000,
-        carrier_hz=12e3,
-        samples=4096,
         hydrophones=2,
         **effects,
-    )
+    ).filter(uw.ChannelWindow(sample_rate_hz=4000, carrier_hz=12e3, start_s=0, samples=4096))
     runs = np.column_stack([0 * channels.sent_samples, channels.sent_samples])
-    return channels.apply(np.ones(runs.max(), np.complex64), runs)
+    return channels.apply(np.ones(runs.max(), np.complex64), runs, 0)
 
 
 def test_an_example_does_not_depend_on_its_batch():

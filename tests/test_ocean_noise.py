@@ -6,12 +6,11 @@ import soundfile
 
 import uwasim as uw
 from uwasim.core.stream import Stream
-from uwasim.noise.stream import noise_like
 
 
 def heard(noise, duration_s, rate_hz=48_000, seed=0, channels=1):
     like = Stream.of(np.zeros((channels, duration_s * rate_hz)), sample_rate_hz=rate_hz)
-    return noise_like(like, noise, band_hz=(1, 2), seed=seed, start_s=0).read().astype(float)
+    return noise.stream(like, band_hz=(1, 2), seed=seed, start_s=0).read().astype(float)
 
 
 def kurtosis_above_2_khz(sound, rate_hz):

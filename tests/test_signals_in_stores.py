@@ -10,7 +10,7 @@ from measures import band_power
 import modsets
 import uwasim as uw
 from modsets.recipes.files import load_recipe, recipe_toml
-from modsets.synthesis.source import Synthesizer
+from modsets.synthesis.synthesizer import Synthesizer
 
 WARBLE = """
 import numpy as np

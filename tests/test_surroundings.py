@@ -6,7 +6,7 @@ import pytest
 import modsets
 import uwasim as uw
 from modsets.synthesis.batch import Batch
-from modsets.synthesis.source import Synthesizer
+from modsets.synthesis.synthesizer import Synthesizer
 
 TONE = {"modulations": "bpsk", "bandwidth_hz": 2, "offset_hz": 0, "closing_speed_mps": 0}
 

@@ -89,7 +89,7 @@ def test_a_long_full_band_signal_has_no_seams():
     assert abs(error[20_000:-20_000]).max() < 2e-3
 
 
-@pytest.mark.parametrize("noise", ["white", "impulsive", "ocean", "Rain, shrimp,ship", "recorded"])
+@pytest.mark.parametrize("noise", ["white", "impulsive", "ocean", "Rain + shrimp+ship", "recorded"])
 def test_the_snr_is_in_band_for_every_noise(wav, noise):
     if noise == "recorded":
         soundfile.write(

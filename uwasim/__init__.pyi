@@ -1,6 +1,12 @@
-from .channel.propagation import propagate as propagate
+from .channel.arrivals import Arrivals as Arrivals
+from .channel.baseband import propagate as propagate
+from .channel.model import ChannelModel as ChannelModel
+from .channel.registry import CHANNELS as CHANNELS
+from .channel.simple import SimpleChannel as SimpleChannel
 from .channel.sounding import sound_channel as sound_channel
 from .channel.time_varying import Channel as Channel
+from .channel.window import ChannelFilter as ChannelFilter
+from .channel.window import ChannelWindow as ChannelWindow
 from .core.gaussian import white_noise as white_noise
 from .core.impulse_response import ImpulseResponse as ImpulseResponse
 from .core.paths import Paths as Paths
@@ -19,6 +25,7 @@ from .io.bellhop.env_writer import write_env as write_env
 from .io.casts.ctd import read_cast as read_cast
 from .io.measured_channels import read_channel as read_channel
 from .io.measured_channels import write_channel as write_channel
+from .io.noise_files import RecordedNoise as RecordedNoise
 from .io.scene_files import SCENES as SCENES
 from .io.scene_files import load_scene as load_scene
 from .io.track import read_track as read_track
@@ -27,7 +34,9 @@ from .link.transmission import transmit as transmit
 from .noise.additive import add_noise as add_noise
 from .noise.ambient import OceanNoise as OceanNoise
 from .noise.ambient import Ship as Ship
-from .noise.recorded import RecordedNoise as RecordedNoise
+from .noise.model import NoiseModel as NoiseModel
+from .noise.model import NoiseWindow as NoiseWindow
+from .noise.registry import NOISES as NOISES
 from .noise.snr import in_band_snr_db as in_band_snr_db
 from .noise.synthetic import impulsive_noise as impulsive_noise
 from .ocean.absorption import FrancoisGarrison as FrancoisGarrison

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import click
 
 from uwasim.io import inert
+from uwasim.propagation import DEFAULT_MODEL, PROPAGATION_MODELS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -126,3 +127,11 @@ class _ProgressLog:
                 f"{step}: {done / total:.0%}, {timedelta(seconds=round(left_s))} left", err=True
             )
             self._due_s, self._step = now_s + _LOG_EVERY_S, step if done < total else ""
+
+
+model_option = click.option(
+    "--model",
+    metavar="NAME",
+    help=f"Use this propagation model: {', '.join(PROPAGATION_MODELS)}, or one that an extension "
+    f"adds.  [default: {DEFAULT_MODEL}]",
+)

@@ -3,7 +3,7 @@
 import json
 import textwrap
 import tomllib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -174,11 +174,11 @@ def _read(path: Path) -> tuple[dict[str, Any], set[str]]:
         raise ValueError(f"base must be one of {', '.join(RECIPES)}, got {base!r}")
     changes = _changes(written)
 
-    def beside_recipe(value: Any, kinds: Collection[str]) -> Any:
+    def beside_recipe(value: Any, kinds: Container[str]) -> Any:
         if isinstance(value, list):
             return [beside_recipe(item, kinds) for item in value]
-        is_path = isinstance(value, str) and lower_case(value.split(",")[0]) not in ("", *kinds)
-        return path.parent / value if is_path else value
+        first = lower_case(value.split(",")[0]) if isinstance(value, str) else ""
+        return path.parent / value if first and first not in kinds else value
 
     changes |= {k: beside_recipe(changes[k], KEYS[k].kinds) for k in changes if KEYS[k].kinds}
     values = RECIPES[lower_case(base)].recipe.to_dict() | {"name": path.stem}

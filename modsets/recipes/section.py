@@ -1,6 +1,6 @@
 """How a section of a recipe declares its keys, and what a recipe asks of it."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import cache
 from types import NoneType
 from typing import Any, ClassVar, NamedTuple, get_args
@@ -31,7 +31,7 @@ class Key(NamedTuple):
     about: str
     limits: tuple[float, float] | None
     needs: Need | None
-    kinds: Collection[str]
+    kinds: Container[str]
     name: str = ""
     type: Any = None
 
@@ -57,7 +57,7 @@ def key(
     limits: tuple[float, float] | None = None,
     *,
     needs: Need | None = None,
-    kinds: Collection[str] = (),
+    kinds: Container[str] = (),
 ) -> Any:
     """Declare a key in the body of a section.
 

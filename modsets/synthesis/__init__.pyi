@@ -1,2 +1,2 @@
 from .rng import layout_of as layout_of
-from .source import Synthesizer as Synthesizer
+from .synthesizer import Synthesizer as Synthesizer

@@ -1,100 +1,86 @@
-"""What lies between the transmitters of a run of examples and their receivers."""
+"""The channels of a run of examples."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from modsets.recipes.recipe import Recipe
 from modsets.store.columns import Labels
 from modsets.synthesis.environments import hydrophone_depths_m, profiles, trace_examples
-from modsets.synthesis.source import Synthesizer
-from uwasim.channel import Channels
-from uwasim.core import Floats, Integers, Paths, Samples, run_starts
+from modsets.synthesis.rng import Streams
+from uwasim.channel import CHANNELS, ChannelFilter, ChannelModel, ChannelWindow, StaticChannel
+from uwasim.core import Paths
+from uwasim.ocean import SoundSpeed
+from uwasim.propagation import propagation_model
 
-if TYPE_CHECKING:
-    from modsets.synthesis.measured_channel import Replay
-    from uwasim.channel import RoughChannels
-
-_AMPLE_COHERENCE_S = 0.125  # The usual sampling of a changing channel follows this.
+_AMPLE_COHERENCE_S = 0.125  # The usual sampling of a time-varying channel follows this.
 _MAX_LOSS_DB = 500  # Frames are float32 until they are scaled.
 
 
-class Sea:
-    """A traced channel for each example.
+class ChannelSupply(Protocol):
+    """What a recipe's `channel` names."""
 
-    Attributes
-    ----------
-    labels
-        What tracing found, at the first hydrophone.
-    sent_samples, sent_start_s
-        How much must be sent to fill a frame, and when that begins. What is sent at time zero
-        first arrives just after the frame's start.
-    """
+    def draw(
+        self, window: ChannelWindow, labels: Labels, start: int
+    ) -> tuple[ChannelFilter, Labels]:
+        """Return one link for each example from `start`, and the columns that describe them."""
 
-    def __init__(self, source: Synthesizer, drawn: Labels) -> None:
-        recipe = source.recipe
-        paths = trace_examples(recipe, source.cast, drawn)
+
+class SimulatedChannels:
+    """The channels that a propagation model finds in each example's sea."""
+
+    def __init__(self, recipe: Recipe, cast: SoundSpeed | None) -> None:
+        self._recipe, self._cast = recipe, cast
+        self._model = propagation_model(recipe.propagation.channel)
+
+    def draw(
+        self, window: ChannelWindow, labels: Labels, start: int
+    ) -> tuple[ChannelFilter, Labels]:
+        recipe, each = self._recipe, self._recipe.geometry.hydrophones
+        paths = trace_examples(recipe, self._cast, labels, self._model)
         power = np.bincount(paths.receiver, np.abs(paths.gain) ** 2, paths.receivers)
         if power.min() < 10 ** (-_MAX_LOSS_DB / 10):
             raise ValueError(
                 f"no sound at {recipe.signal.carrier_hz:g} Hz reaches "
-                f"{drawn['range_m'][power.argmin() // recipe.geometry.hydrophones]:.6g} m"
+                f"{labels['range_m'][power.argmin() // each]:.6g} m"
             )
-        each = recipe.geometry.hydrophones
-        self._paths, self._recipe = paths, recipe
-        form: dict[str, Any] = {
-            name: getattr(recipe.signal, name)
-            for name in ("sample_rate_hz", "carrier_hz", "samples")
-        }
-        channels = self._channels = (
-            _changing(source, drawn, paths, form)
-            if each > 1 or "channel_seed" in drawn
-            else Channels(paths, heard_start_s=0.0, **form)
-        )
-        self.sent_samples = channels.sent_samples
-        scaled_samples = recipe.signal.samples * (1 + channels.mean_doppler)
-        self.sent_start_s: Floats = (
-            scaled_samples - self.sent_samples
-        ) / recipe.signal.sample_rate_hz
-        self.labels: Labels = {
-            "doppler": channels.mean_doppler,
+        if "channel_seed" in labels:
+            ready = _rough_sea(recipe, self._cast, labels, paths).filter(window)
+        else:
+            ready = StaticChannel(paths, hydrophones=each).filter(window)
+        return ready, {
+            "doppler": ready.doppler,
             "path_count": paths.counts[::each],
             "delay_spread_s": paths.delay_spread_s[::each],
             "transmission_loss_db": -10 * np.log10(power[::each]),
         }
 
-    def sent_at(self, time_s: Floats) -> Floats:
-        """Return which sent sample first reaches the first hydrophone at a time of each frame."""
-        paths, each = self._paths, self._recipe.geometry.hydrophones
-        starts = run_starts(paths.counts)[:-1]
 
-        def sent_s(t: Floats | float) -> Floats:
-            return t + t * (paths.doppler + t * paths.doppler_rate_per_s / 2) - paths.delay_s
+class NamedChannels:
+    """One of `uwasim.CHANNELS`, with a seed for each example."""
 
-        # What is sent has the same margin before the earliest need and after the latest.
-        earliest_s = np.minimum.reduceat(sent_s(0.0), starts[::each])
-        latest_s = np.maximum.reduceat(sent_s(self._recipe.duration_s), starts[::each])
-        wanted_s = np.maximum.reduceat(sent_s(time_s[paths.receiver // each]), starts)[::each]
-        from_middle_s = wanted_s - (earliest_s + latest_s) / 2
-        return np.asarray(
-            from_middle_s * self._recipe.signal.sample_rate_hz + (self.sent_samples - 0.5) / 2
-        )
+    def __init__(self, recipe: Recipe, streams: Streams) -> None:
+        name, wanted = recipe.propagation.channel, recipe.geometry.hydrophones
+        self._make, self._streams = CHANNELS[name], streams
+        if (given := self._make(np.zeros(1, np.int64)).hydrophones) != wanted:
+            raise ValueError(f"an array of {wanted} needs a channel with as many hydrophones, and {name} has {given}")
 
-    def apply(self, inputs: Samples, input_runs: Integers, *, first: int = 0) -> Samples:
-        """Return a row for each hydrophone of some examples, counted from `first`."""
-        heard = self._channels.apply(inputs, input_runs, first=first)
-        return heard.reshape(-1, heard.shape[-1])
+    def draw(
+        self, window: ChannelWindow, labels: Labels, start: int
+    ) -> tuple[ChannelFilter, Labels]:
+        uniform = self._streams.at("channel_seed", start, 1).random(labels["split"].size)
+        return self._make((uniform * 2**53).astype(np.int64)).filter(window), {}
 
 
-def _changing(
-    source: Synthesizer, drawn: Labels, paths: Paths, form: dict[str, Any]
-) -> "RoughChannels":
-    from uwasim.channel import Heave, RoughChannels, Sites
+def _rough_sea(
+    recipe: Recipe, cast: SoundSpeed | None, drawn: Labels, paths: Paths
+) -> ChannelModel:
+    from uwasim.channel import Heave, RoughSeaChannel, Sites
     from uwasim.ocean import Scattering, Waves
 
-    recipe, count = source.recipe, drawn["split"].size
+    count = drawn["split"].size
     depth_m, speed_mps = (
-        np.broadcast_to(rows, (count, rows.shape[1]))
-        for rows in profiles(recipe, source.cast, drawn)
+        np.broadcast_to(rows, (count, rows.shape[1])) for rows in profiles(recipe, cast, drawn)
     )
     sites = Sites(
         range_m=drawn["range_m"],
@@ -124,33 +110,5 @@ def _changing(
         effects["heave"] = Heave(
             drawn["source_heave_m"], drawn["receiver_heave_m"], drawn["heave_period_s"]
         )
-    seeds = drawn.get("channel_seed", np.zeros(count, np.int64))
-    return RoughChannels(
-        paths, sites, seeds, hydrophones=recipe.geometry.hydrophones, **form, **effects
-    )
-
-
-def crossing(source: Synthesizer, drawn: Labels, start: int) -> "Sea | NoSea | Replay":
-    """Return the kind of channel that a recipe asks for, for the examples from `start`."""
-    if source.measured:
-        from modsets.synthesis.measured_channel import Replay
-
-        return Replay(source, drawn, start)
-    return (Sea if source.recipe.propagation.is_simulated else NoSea)(source, drawn)
-
-
-class NoSea:
-    """Like `Sea`, for a receiver that hears what was sent."""
-
-    def __init__(self, source: Synthesizer, drawn: Labels) -> None:
-        self._samples, count = source.recipe.signal.samples, drawn["split"].size
-        self.sent_samples: Integers = np.full(count, self._samples)
-        self.sent_start_s: Floats = np.zeros(count)
-        self.labels: Labels = {}
-        self._rate_hz = source.recipe.signal.sample_rate_hz
-
-    def sent_at(self, time_s: Floats) -> Floats:
-        return time_s * self._rate_hz
-
-    def apply(self, inputs: Samples, input_runs: Integers, *, first: int = 0) -> Samples:
-        return np.stack([inputs[start : start + self._samples] for start in input_runs[:, 0]])
+    each = recipe.geometry.hydrophones
+    return RoughSeaChannel(paths, sites, drawn["channel_seed"], hydrophones=each, **effects)

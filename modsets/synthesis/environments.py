@@ -1,4 +1,4 @@
-"""From labels to profiles and paths."""
+"""From labels to sound-speed profiles and multipath arrivals."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,14 +12,16 @@ from uwasim.ocean import (
     CONCRETE,
     MACKENZIE_LIMITS,
     FrancoisGarrison,
+    SceneBatch,
     SoundSpeed,
+    TankBatch,
     mackenzie_speed_mps,
     thorp_db_per_km,
 )
-from uwasim.propagation import Scenes, Tanks, trace_scenes
+from uwasim.propagation import PropagationModel, propagation_model
 
 _THERMOCLINE_LAYERS = 8
-# The seabed's columns, and what stands in for them in a tank or on a level sea.
+# The seabed's columns, and what stands in for them in a tank or over a flat seabed.
 _FLOOR = {
     "seabed_speed_mps": 1600.0,
     "seabed_density_kg_m3": 1800.0,
@@ -78,7 +80,9 @@ def _absorption(recipe: Recipe) -> Absorption:
     )
 
 
-def trace_examples(recipe: Recipe, cast: SoundSpeed | None, drawn: Labels) -> Paths:
+def trace_examples(
+    recipe: Recipe, cast: SoundSpeed | None, drawn: Labels, model: PropagationModel | None = None
+) -> Paths:
     """Return the paths of some examples, with each one's hydrophones as receivers in a row."""
     labels = drawn
     if recipe.geometry.hydrophones > 1:
@@ -89,8 +93,8 @@ def trace_examples(recipe: Recipe, cast: SoundSpeed | None, drawn: Labels) -> Pa
     floor: dict[str, Any] = {name: labels.get(name, usual) for name, usual in _FLOOR.items()}
     if recipe.tank.tank_length_m:
         sizes = {name.removeprefix("tank_"): labels[name] for name in labels if "tank_" in name}
-        floor["tanks"] = Tanks(**sizes, floor=CONCRETE)  # type: ignore[arg-type]
-    scenes = Scenes(
+        floor["tanks"] = TankBatch(**sizes, floor=CONCRETE)  # type: ignore[arg-type]
+    scenes = SceneBatch(
         range_m=labels["range_m"],
         source_depth_m=labels["source_depth_m"],
         receiver_depth_m=hydrophone_depths_m(recipe, drawn).ravel(),
@@ -103,7 +107,7 @@ def trace_examples(recipe: Recipe, cast: SoundSpeed | None, drawn: Labels) -> Pa
         spreading_exponent=recipe.propagation.spreading_exponent,
         **floor,
     )
-    paths = trace_scenes(
+    paths = propagation_model(model or recipe.propagation.channel).batch_arrivals(
         scenes,
         frequency_hz=recipe.signal.carrier_hz,
         dynamic_range_db=recipe.propagation.dynamic_range_db,

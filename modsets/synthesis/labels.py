@@ -8,20 +8,20 @@ from modsets.recipes.draws import Draws
 from modsets.recipes.recipe import SECTIONS, draw_sections
 from modsets.recipes.values import NOISE_CLASS
 from modsets.store.columns import Labels
-from modsets.synthesis.source import Synthesizer
+from modsets.synthesis.materials import Materials
 
 _OF_SIGNALS = [name for section in SECTIONS.values() for name in section.signal_columns]
 
 
-def draw_labels(source: Synthesizer, start: int, stop: int) -> Labels:
+def draw_labels(materials: Materials, start: int, stop: int) -> Labels:
     """Draw the settings of a run of examples."""
     draws = Draws(
         index=np.arange(start, stop),
-        uniform=lambda name: source.streams.at(name, start, 1).random(stop - start),
-        families=source.families,
-        waveform_files=source.own.files if source.own else {},
+        uniform=lambda name: materials.streams.at(name, start, 1).random(stop - start),
+        families=materials.families,
+        waveform_files=materials.own.files if materials.own else {},
     )
-    return draw_sections(source.recipe, draws)
+    return draw_sections(materials.recipe, draws)
 
 
 def without_unsent_signals(labels: Labels, own: Iterable[str] = ()) -> Labels:

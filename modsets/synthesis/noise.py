@@ -1,166 +1,119 @@
-"""Each example's noise, and its level."""
+"""The noise of a run of examples, before it is set to its level."""
 
-from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from modsets.recipes.sections.noise import OCEAN_NOISES
+from modsets.recipes.sections.noise import RECORDED
 from modsets.recipes.values import NOISE_CLASS
 from modsets.store.columns import Labels
-from modsets.synthesis.source import Synthesizer
-from uwasim.core import Floats, Samples, white_noise, white_words
-from uwasim.noise import (
-    impulsive_noise,
-    impulsive_words,
-    in_band_snr,
-    mean_power,
-    scale_noise,
-    scale_rows,
-)
+from modsets.synthesis.environments import hydrophone_depths_m
+from modsets.synthesis.materials import Materials
+from uwasim.core import Samples
+from uwasim.noise import Clip, ClipNoise, NoiseModel, NoiseWindow, draw_frames
 
 _OWN_STREAM = 2**32 + 1  # Words for an example that takes an unknown number of them.
 
 
-class Noises:
-    """The noise of a run of examples, with a row for each hydrophone of each."""
+class _LoggedClips(NoiseModel):
+    """Recorded noise that notes which clips each of its rows came from."""
 
-    def __init__(self, source: Synthesizer, start: int, labels: Labels) -> None:
-        self._source, self._start, self._labels = source, start, labels
-        self._recordings = [""] * labels["split"].size
-        self.sources = self._recordings.copy()
+    trusted, rng_name = True, ClipNoise.rng_name
 
-    def labels(self) -> Labels:
-        return {"noise_recording": np.array(self._recordings)} if self._source.recorded else {}
+    def __init__(self, pool: ClipNoise, log: list[list[Clip]]) -> None:
+        self._pool, self._log = pool, log
 
-    def for_signals(self, clean: Samples, first: int, stop: int) -> Samples:
-        """Return noise at its level beside these signals. With a source level, note the SNRs."""
-        recipe, labels, rows = self._source.recipe, self._labels, slice(first, stop)
-        noise, each = self._draw(first, stop), recipe.geometry.hydrophones
-        band = {name: labels[name][rows].repeat(each) for name in ("center_hz", "bandwidth_hz")}
-        snr_db: Floats = labels["snr_db"][rows]
-        heard = noise
-        if recipe.bursts.burst_s:
-            during = self.during_bursts(first, stop)
-            clean, heard = clean * during, noise * during
-        if each > 1 or recipe.dataset.source_level_db:
-            # An array's SNR is that of its summed powers, and one factor scales all of its noise.
-            own = in_band_snr(clean, heard, sample_rate_hz=recipe.signal.sample_rate_hz, **band)
-            own, power = own.reshape(-1, each), mean_power(clean).reshape(-1, each)
-            whole = power.sum(axis=1) / (power / own).sum(axis=1)
-            if recipe.dataset.source_level_db:
-                # Baseband of unit power stands for half a unit of mean square pressure.
-                snr_db[:] = labels["source_level_db"][rows] + 10 * np.log10(2 * whole)
-            snr_db = (snr_db[:, None] + 10 * np.log10(own / whole[:, None])).ravel()
-        before = mean_power(heard) if recipe.bursts.burst_s else None
-        scale_noise(
-            heard, clean, snr_db=snr_db, sample_rate_hz=recipe.signal.sample_rate_hz, **band
-        )
-        if before is not None:
-            scale_rows(noise, np.sqrt(mean_power(heard) / before))
-        return noise
-
-    def during_bursts(
-        self, first: int, stop: int, margin_s: Floats | float = 0.0
-    ) -> NDArray[np.bool_]:
-        """Tell, for each hydrophone of some examples, which samples lie in or near the burst."""
-        recipe = self._source.recipe
-        begin, end = (
-            np.ceil((self._labels[name][first:stop] + margin) * recipe.signal.sample_rate_hz)
-            .astype(np.int32)
-            .repeat(recipe.geometry.hydrophones)[:, None]
-            for name, margin in [
-                ("burst_start_s", -margin_s),
-                ("burst_end_s", margin_s),
-            ]
-        )
-        sample = np.arange(recipe.signal.samples, dtype=np.int32)
-        return np.asarray((sample >= begin) & (sample < end))
-
-    def _draw(self, first: int, stop: int) -> Samples:
-        streams, recipe = self._source.streams, self._source.recipe
-        samples, each, parts = recipe.signal.samples, recipe.geometry.hydrophones, []
-        for kind, group in groupby(range(first, stop), self._labels["noise_kind"].__getitem__):
-            rows = list(group)
-            index, shape = self._start + rows[0], (len(rows) * each, samples)
-            if kind == "white":
-                rng = streams.at(kind, index, each * white_words(samples))
-                parts.append(white_noise(rng, shape))
-            elif kind == "impulsive":
-                rng = streams.at(kind, index, each * impulsive_words(samples))
-                alpha = self._labels["impulsive_alpha"][rows].repeat(each)
-                parts.append(impulsive_noise(rng, shape, alpha=alpha))
-            elif kind == "recorded":
-                parts += [self._recorded(row) for row in rows]
-            elif kind in OCEAN_NOISES:
-                parts += [self._ocean(row) for row in rows]
-            elif kind == "clutter":
-                parts += [self._clutter(row) for row in rows]
-            elif recipe.bursts.burst_s:  # An infinite SNR scales these to nothing.
-                parts.append(white_noise(np.random.default_rng(0), shape))
-            else:
-                parts.append(np.eye(1, samples, dtype=np.complex64).repeat(shape[0], axis=0))
-        return stacked(parts)
-
-    def _recorded(self, row: int) -> Samples:
-        recipe, files = self._source.recipe, self._source.recorded
-        assert files
-        pool = files.pools[self._labels["split"][row]]
-        rng = self._source.streams.at("recorded", self._start + row, _OWN_STREAM)
-        draws = [
-            pool.draw_clips(rng, recipe.signal.samples) for _ in range(recipe.geometry.hydrophones)
-        ]
-        names = (dict.fromkeys(clip.recording for clip in clips) for _, clips in draws)
-        self._recordings[row] = ";".join(name for own in names for name in own)
-        self.sources[row] = files.sources([clip for _, clips in draws for clip in clips])
+    def frames(self, rng: np.random.Generator, window: NoiseWindow) -> Samples:
+        draws = [self._pool.draw_clips(rng, window.samples) for _ in range(window.rows)]
+        self._log[:] = (clips for _, clips in draws)
         return np.stack([frame for frame, _ in draws])
 
-    def _clutter(self, row: int) -> Samples:
-        from uwasim.noise import clutter_noise
 
-        recipe, labels = self._source.recipe, self._labels
-        rng = self._source.streams.at("clutter", self._start + row, _OWN_STREAM)
-        during = slice(None)
-        if recipe.bursts.burst_s:
-            times_s = labels["burst_start_s"][row], labels["burst_end_s"][row]
-            during = slice(*(int(time_s * recipe.signal.sample_rate_hz) for time_s in times_s))
-        return np.stack(
-            [
-                clutter_noise(
-                    rng,
-                    recipe.signal.samples,
-                    center_cycles=labels["center_hz"][row] / recipe.signal.sample_rate_hz,
-                    width_cycles=labels["bandwidth_hz"][row] / recipe.signal.sample_rate_hz,
-                    during=during,
-                    prominent=labels["modulation"][row] == NOISE_CLASS,
-                    crowd=recipe.background.clutter_crowd,
-                )
-                for _ in range(recipe.geometry.hydrophones)
-            ]
+class Noises:
+    """Draws a row of noise for each hydrophone of each example."""
+
+    def __init__(self, materials: Materials, start: int, labels: Labels) -> None:
+        self._materials, self._start, self._labels = materials, start, labels
+        recipe = self._recipe = materials.recipe
+        self._clips: list[list[list[Clip]]] = [[] for _ in labels["split"]]  # By example and row.
+        self._depths_m = None
+        if "receiver_depth_m" in labels:
+            self._depths_m = hydrophone_depths_m(recipe, labels)
+
+    def labels(self) -> Labels:
+        if not self._materials.recorded:
+            return {}
+        names = [
+            ";".join(name for row in rows for name in dict.fromkeys(c.recording for c in row))
+            for rows in self._clips
+        ]
+        return {"noise_recording": np.array(names)}
+
+    def sources(self) -> list[str]:
+        files = self._materials.recorded
+        return [
+            files.sources([clip for row in rows for clip in row]) if files and rows else ""
+            for rows in self._clips
+        ]
+
+    def draw(self, first: int, stop: int) -> Samples:
+        """Return the noise of some examples, drawing neighbours together where a kind allows."""
+        kinds, samples, parts = self._recipe.background.simulated, self._recipe.signal.samples, []
+        for name, group in groupby(range(first, stop), self._labels["noise_kind"].__getitem__):
+            run = list(group)
+            words = None if name == RECORDED else kinds[name].usual.words_per_row(samples)
+            if words is not None:
+                parts.append(self._together(name, run, words))
+            else:
+                parts += [self._alone(name, example) for example in run]
+        return stacked(parts)
+
+    def _together(self, name: str, run: list[int], words: int) -> Samples:
+        signal, each = self._recipe.signal, self._recipe.geometry.hydrophones
+        noise = self._simulated(name, np.repeat(run, each))
+        window = NoiseWindow(
+            rows=len(run) * each,
+            samples=signal.samples,
+            sample_rate_hz=signal.sample_rate_hz,
+            carrier_hz=signal.carrier_hz,
         )
+        rng = self._materials.streams.at(noise.rng_name, self._start + run[0], each * words)
+        return draw_frames(noise, rng, window)
 
-    def _ocean(self, row: int) -> Samples:
-        from uwasim.noise import OceanNoise, Ship
-
-        recipe, kind = self._source.recipe, self._labels["noise_kind"][row]
-
-        def drawn(*names: str) -> dict[str, float]:
-            return {name.removeprefix("ship_"): float(self._labels[name][row]) for name in names}
-
-        names = {"rain": ["rain_mm_per_h"], "shrimp": ["shrimp_db", "snaps_per_s"]}.get(kind, [])
-        ship = Ship(**drawn("ship_closest_m", "ship_closest_s")) if kind == "ship" else None
-        draw = partial(
-            OceanNoise(**drawn("wind_mps", "shipping", *names), ship=ship).draw,
-            self._source.streams.at("ocean", self._start + row, _OWN_STREAM),
-            recipe.signal.samples,
-            sample_rate_hz=recipe.signal.sample_rate_hz,
-            carrier_hz=recipe.signal.carrier_hz,
+    def _alone(self, name: str, example: int) -> Samples:
+        signal, labels, files = self._recipe.signal, self._labels, self._materials.recorded
+        noise: NoiseModel
+        if files and name == RECORDED:
+            noise = _LoggedClips(files.pools[labels["split"][example]], self._clips[example])
+        else:
+            noise = self._simulated(name, example)
+        burst = None
+        if self._recipe.bursts.burst_s:
+            start_s, end_s = labels["burst_start_s"][example], labels["burst_end_s"][example]
+            burst = int(start_s * signal.sample_rate_hz), int(end_s * signal.sample_rate_hz)
+        window = NoiseWindow(
+            rows=self._recipe.geometry.hydrophones,
+            samples=signal.samples,
+            sample_rate_hz=signal.sample_rate_hz,
+            carrier_hz=signal.carrier_hz,
+            array_m=None if self._depths_m is None else np.outer(self._depths_m[example], [0, 1]),
+            center_hz=labels["center_hz"][example],
+            bandwidth_hz=labels["bandwidth_hz"][example],
+            burst=burst,
+            signal_absent=labels["modulation"][example] == NOISE_CLASS,
         )
-        if "receiver_depth_m" not in self._labels:  # Nothing says where the hydrophones are.
-            return np.stack([draw() for _ in range(recipe.geometry.hydrophones)])
-        below_m = recipe.geometry.hydrophone_spacing_m * np.arange(recipe.geometry.hydrophones)
-        return draw(array_m=np.outer(self._labels["receiver_depth_m"][row] + below_m, [0, 1]))
+        rng = self._materials.streams.at(noise.rng_name, self._start + example, _OWN_STREAM)
+        return draw_frames(noise, rng, window)
+
+    def _simulated(self, name: str, examples: Any) -> NoiseModel:
+        section, labels = self._recipe.background, self._labels
+        kind = section.simulated[name]
+        if not kind.settings:
+            return kind.usual
+        fixed = {key: getattr(section, key) for key in kind.settings & section.keys.keys()}
+        drawn = {key: labels[key][examples] for key in kind.settings & labels.keys()}
+        return kind.make(fixed | drawn)
 
 
 def stacked(parts: list[Samples]) -> Samples:

@@ -10,8 +10,8 @@ from modsets.recipes.recipe import Recipe
 from modsets.store.provenance.group_splits import SPLITS
 from modsets.store.provenance.pieces import listed
 from modsets.synthesis.ingredients import Ingredients
-from uwasim.io import find_recordings, name_under, open_audio
-from uwasim.noise import FADE_SAMPLES, MIN_CLIP_SAMPLES, Clip, RecordedNoise
+from uwasim.io import RecordedNoise, find_recordings, name_under, open_audio
+from uwasim.noise import FADE_SAMPLES, MIN_CLIP_SAMPLES, Clip
 
 
 class NoiseFiles:

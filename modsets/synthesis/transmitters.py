@@ -1,4 +1,4 @@
-"""Gives each example's signal the flaws of its emitter."""
+"""Gives each example's signal the hardware impairments of its emitter."""
 
 import math
 from itertools import groupby
@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from modsets.recipes.sections.dataset import UNLABELLED
 from modsets.store.columns import Labels
-from modsets.synthesis.source import Synthesizer
+from modsets.synthesis.materials import Materials
 from uwasim.core import Floats, Integers, Samples
 from uwasim.hardware import GUARD_SAMPLES, Captures, impair
 
@@ -19,14 +19,14 @@ _MAX_CLOCK_ERROR = 0.01
 class Transmitters:
     """The emitters of a run of examples. The true one of an unlabelled example is kept here."""
 
-    def __init__(self, source: Synthesizer, start: int, labels: Labels) -> None:
-        self._source, self._labels = source, labels
+    def __init__(self, materials: Materials, start: int, labels: Labels) -> None:
+        self._materials, self._labels = materials, labels
         named = labels["emitter"]
 
         def uniform(name: str) -> Floats:
-            return source.streams.at(name, start, 1).random(named.size)
+            return materials.streams.at(name, start, 1).random(named.size)
 
-        numbers = np.array(source.recipe.dataset.emitters)
+        numbers = np.array(materials.recipe.dataset.emitters)
         anyone = numbers[(uniform("emitter") * numbers.size).astype(np.int64)]
         self._device = np.where(named == UNLABELLED, anyone, named)
         self._seeds = (uniform("phase_noise") * 2**53).astype(np.int64)
@@ -34,11 +34,11 @@ class Transmitters:
         self.carrier_error_hz, self.clock_error_ppm = np.empty((2, named.size))
         for number in np.unique(self._device):
             own = self._device == number
-            self.carrier_error_hz[own], self.clock_error_ppm[own] = source.fleet[number].drifted(
+            self.carrier_error_hz[own], self.clock_error_ppm[own] = materials.fleet[number].drifted(
                 carrier[own], clock[own]
             )
-        memory_s = max(device.memory_s for device in source.fleet.values())
-        self.lead = math.ceil(memory_s * source.recipe.signal.sample_rate_hz) + GUARD_SAMPLES
+        memory_s = max(device.memory_s for device in materials.fleet.values())
+        self.lead = math.ceil(memory_s * materials.recipe.signal.sample_rate_hz) + GUARD_SAMPLES
 
     def samples_needed(self, sent_samples: Integers) -> Integers:
         """Return how much to modulate, so that the ends, which are not steady, can be dropped."""
@@ -53,7 +53,7 @@ class Transmitters:
 
         `start_s` is when each steady part begins, counted from turn-on.
         """
-        recipe, labels = self._source.recipe, self._labels
+        recipe, labels = self._materials.recipe, self._labels
 
         def kind(index: int) -> tuple[int, int]:
             return self._device[first + index], runs[index, 1] - runs[index, 0]
@@ -72,7 +72,7 @@ class Transmitters:
                 rngs=[np.random.default_rng(seed) for seed in self._seeds[rows]],
             )
             sent = impair(
-                self._source.fleet[number],
+                self._materials.fleet[number],
                 driven,
                 captures,
                 sample_rate_hz=recipe.signal.sample_rate_hz,

@@ -1,14 +1,13 @@
 """What a run of examples sends: each one's waveform, from the start of its burst to the end."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from modsets.store.columns import Labels
+from modsets.synthesis.materials import Materials
 from modsets.synthesis.rng import payload_bytes
-from modsets.synthesis.source import Synthesizer
 from modsets.synthesis.transmitters import Transmitters
-from uwasim.core import Floats, Integers, Samples, require_between
+from uwasim.channel import ChannelFilter
+from uwasim.core import Integers, Samples, require_between
 from uwasim.waveforms import Modulator
 
 MAX_SENT_SAMPLES = 1 << 22  # A frame and its echoes; also what is modulated at once.
@@ -17,13 +16,6 @@ _RAMP_CYCLES = 2  # Of the bandwidth: how long a burst takes to rise, so that it
 
 class Senders:
     """Turns labels into runs of samples for a channel.
-
-    Parameters
-    ----------
-    sent_samples, sent_start_s
-        As the channel has them.
-    sent_at
-        Returns which sent sample first arrives at a time of each frame.
 
     Attributes
     ----------
@@ -35,20 +27,19 @@ class Senders:
 
     def __init__(
         self,
-        source: Synthesizer,
+        materials: Materials,
         start: int,
         labels: Labels,
-        *,
-        sent_samples: Integers,
-        sent_start_s: Floats,
-        sent_at: Callable[[Floats], Floats],
+        channel: ChannelFilter,
     ) -> None:
-        recipe = self._recipe = source.recipe
-        self._labels, self._sent_start_s = labels, sent_start_s
+        recipe = self._recipe = materials.recipe
+        self._labels, sent_samples, sent_at = labels, channel.sent_samples, channel.sent_at
+        # What an emitter sends as it turns on first arrives just after the frame's start.
+        self._sent_start_s = channel.lead_samples / -recipe.signal.sample_rate_hz
         self.tuning_hz, phase_cycles, lead = labels["offset_hz"], labels["phase_deg"] / 360, 0
         offset_cycles = self.tuning_hz / recipe.signal.sample_rate_hz
         self._transmitters = (
-            Transmitters(source, start, labels) if recipe.dataset.emitters else None
+            Transmitters(materials, start, labels) if recipe.dataset.emitters else None
         )
         if self._transmitters:
             sent_samples = self._transmitters.samples_needed(sent_samples)
@@ -82,7 +73,7 @@ class Senders:
             phase_cycles=phase_cycles,
             samples=sent_samples,
             risen=~begun,
-            known=source.families,
+            known=materials.families,
         )
 
     def send(self, first: int, stop: int) -> tuple[Samples, Integers]:

@@ -1,5 +1,10 @@
-from .batch import Heave as Heave
-from .batch import RoughChannels as RoughChannels
-from .batch import Sites as Sites
-from .multipath import Channels as Channels
-from .replayed import replay as replay
+from .model import ChannelModel as ChannelModel
+from .registry import CHANNELS as CHANNELS
+from .replayed import ReplayedChannel as ReplayedChannel
+from .replayed import replay_margins as replay_margins
+from .rough_sea import Heave as Heave
+from .rough_sea import RoughSeaChannel as RoughSeaChannel
+from .rough_sea import Sites as Sites
+from .static import StaticChannel as StaticChannel
+from .window import ChannelFilter as ChannelFilter
+from .window import ChannelWindow as ChannelWindow

@@ -1,4 +1,4 @@
-"""Paths made ready for one sample rate, carrier and stretch of time."""
+"""Multipath as a filter, made ready for one sample rate, carrier and span of time."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 from uwasim.channel import perturbations, summation
 from uwasim.channel.band_absorption import design_filters
 from uwasim.channel.interpolation import HALF_TAPS, interpolator_for
-from uwasim.channel.perturbations import MIN_KNOT_SAMPLES, Changes, Knots, make_knots
+from uwasim.channel.perturbations import MIN_KNOT_SAMPLES, Knots, Perturbations, make_knots
 from uwasim.core.arrays import Floats, Integers, Samples, run_starts
 from uwasim.core.lanes import WIDTH, whole_blocks
 from uwasim.core.paths import Paths
@@ -18,7 +18,7 @@ _SEGMENT_SAMPLES = 8192  # Keeps a segment's polynomials in the second-level cac
 _USUAL_DOPPLER = 0.0125
 
 
-def sent_time_s(paths: Paths, t: float) -> Floats:
+def sent_time_s(paths: Paths, t: Floats | float) -> Floats:
     """Return when each path's signal was sent, if it is heard at time t."""
     return t + t * (paths.doppler + 0.5 * t * paths.doppler_rate_per_s) - paths.delay_s
 
@@ -47,7 +47,7 @@ def require_usable_doppler(doppler: Floats) -> None:
         )
 
 
-class Channels:
+class MultipathFilter:
     """The channel to each receiver of some paths, which may each be fed their own signal.
 
     Parameters
@@ -59,6 +59,9 @@ class Channels:
     sent_start_s
         Time of each input's first sample. With None, each starts just early enough to fill its
         output, and `sent_samples` says how long it must then be.
+    clock_s, earliest_s
+        If inputs choose their own start, it is a whole number of samples from `clock_s`, and no
+        sooner than `earliest_s`.
     hydrophones
         Receivers come in groups of this many, whose inputs start together.
     slack_s, slack_m
@@ -74,6 +77,8 @@ class Channels:
         heard_start_s: float,
         samples: int,
         sent_start_s: float | None = None,
+        clock_s: float | None = None,
+        earliest_s: float = -math.inf,
         hydrophones: int = 1,
         slack_s: Floats | None = None,
         slack_m: float = 0.0,
@@ -92,7 +97,7 @@ class Channels:
         self._most_paths = int(counts.max())
         self._carrier_cycles = carrier_hz / sample_rate_hz
         self._shift_cycles = self.mean_doppler * self._carrier_cycles
-        least, most = self.doppler_range = float(doppler.min()), float(doppler.max())
+        least, most = float(doppler.min()), float(doppler.max())
         self._interpolator = interpolator_for(max(-least, most))
         self._filters = design_filters(
             paths,
@@ -108,13 +113,17 @@ class Channels:
         first_sent_s = sent_time_s(paths, heard_start_s)
         last_sent_s = sent_time_s(paths, heard_start_s + samples / sample_rate_hz)
         margin_s = (self._filters.taps.shape[2] + HALF_TAPS) / sample_rate_hz
-        earliest_s = first_sent_s
+        needed_s = first_sent_s
         if slack_s is not None:
-            earliest_s, last_sent_s = first_sent_s - slack_s, last_sent_s + slack_s
+            needed_s, last_sent_s = first_sent_s - slack_s, last_sent_s + slack_s
         groups = starts[::hydrophones]
-        sent_s = np.minimum.reduceat(earliest_s, groups).repeat(hydrophones) - margin_s
+        sent_s = np.minimum.reduceat(needed_s, groups).repeat(hydrophones) - margin_s
         if sent_start_s is not None:
             sent_s[:] = sent_start_s
+        elif clock_s is not None:
+            ticks = np.floor((sent_s - clock_s) * sample_rate_hz)
+            sent_s = np.maximum(clock_s + ticks / sample_rate_hz, earliest_s)
+        self.sent_start_s: Floats = sent_s
         latest_s = np.maximum.reduceat(last_sent_s, groups).repeat(hydrophones)
         sent_duration_s = latest_s + margin_s - sent_s
         self.sent_samples = np.ceil(sent_duration_s * sample_rate_hz).astype(np.int64)
@@ -139,7 +148,7 @@ class Channels:
         input_runs: Integers,
         *,
         first: int = 0,
-        changes: Changes | None = None,
+        changes: Perturbations | None = None,
     ) -> Samples:
         """Return what some receivers hear, counted from `first`, as (receiver, sample).
 
@@ -189,7 +198,7 @@ class Channels:
         end_s = self._heard_start_s + self._samples / self._rate_hz
         return knot_times(self._heard_start_s - margin_s, end_s + margin_s, step_s)
 
-    def _knots(self, changes: Changes, paths: slice) -> tuple[Knots, float]:
+    def _knots(self, changes: Perturbations, paths: slice) -> tuple[Knots, float]:
         """Return changes in the kernel's units, and the greatest Doppler scale with them."""
         time_s, table = changes.time_s, self._table[paths]
         step_s = (time_s[-1] - time_s[0]) / (time_s.size - 1)

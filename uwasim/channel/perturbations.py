@@ -11,6 +11,8 @@ from uwasim.core.lanes import WIDTH, Lanes, aligned_rows, ramp, store
 
 # Rows of a path's knots in the kernel: added samples of lead, a gain, and added relative length.
 LEAD, REAL, IMAG, LENGTH = range(4)
+KNOT_STEP_S = 1 / 32  # Follows the shortest waves that matter.
+KNOTS_PER_COHERENCE = 4
 MIN_KNOT_SAMPLES = 16  # Within a block of this many samples, a change is taken as a parabola.
 
 TILE_BLOCKS = 64  # Blocks whose positions are worked out together.
@@ -25,7 +27,7 @@ RATE_RUN, BEND_RUN, LENGTH_RUN, _REAL_RUNS, _IMAG_RUNS, _END = (
 Cubic = tuple[float, float, float, float]
 
 
-class Changes(NamedTuple):
+class Perturbations(NamedTuple):
     """Arrays of shape (path, knot), at evenly spaced times of hearing."""
 
     time_s: Floats
@@ -35,7 +37,7 @@ class Changes(NamedTuple):
 
 
 class Knots(NamedTuple):
-    """Changes in the kernel's units, with its scratch for one tile of a group of paths."""
+    """Perturbations in the kernel's units, with its scratch for one tile of a group of paths."""
 
     values: Floats  # (path, 4, knot)
     first_sample: float  # Where knot 0 lies among the outputs.

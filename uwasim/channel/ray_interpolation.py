@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from uwasim.channel.snapshots import Snapshot
-from uwasim.channel.trajectory import FAR_X, RECEIVER_DEPTH, SOURCE_DEPTH, SOURCE_X, Course
+from uwasim.channel.trajectory import FAR_X, RECEIVER_DEPTH, SOURCE_DEPTH, SOURCE_X, Trajectory
 from uwasim.core.arrays import Floats, Gains, Integers
 from uwasim.core.hash_rng import Keys
 
 
-class Rays(NamedTuple):
+class MovingRays(NamedTuple):
     """Arrays are (ray,) or (ray, time), for times of hearing."""
 
     key: Keys
@@ -25,7 +25,7 @@ class Rays(NamedTuple):
     bounce_geometry: Floats
 
 
-def follow(course: Course, snapshots: list[Snapshot], time_s: Floats) -> Rays:
+def follow(course: Trajectory, snapshots: list[Snapshot], time_s: Floats) -> MovingRays:
     """Return every ray that lives in any of the snapshots. It fades where it does not."""
     lives, first_seen, rows = np.unique(
         np.concatenate([s.life for s in snapshots]), return_index=True, return_inverse=True
@@ -83,7 +83,7 @@ def follow(course: Course, snapshots: list[Snapshot], time_s: Floats) -> Rays:
     lasting = (alive[:, :-1] & alive[:, 1:])[:, before]
     share = np.where(lasting, w, w * w * (3 - 2 * w))
     unspread = np.where(alive, (gain * delay_s)[entry], 0)
-    return Rays(
+    return MovingRays(
         key=key,
         kind=kind,
         delay_s=delays_s,

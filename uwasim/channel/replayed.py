@@ -1,184 +1,144 @@
-"""Sends a stream through sampled taps, as the uwa-channels format defines it."""
+"""Channels that replay a measured or sounded impulse response."""
 
 import math
+from functools import lru_cache, partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from uwasim.core.arrays import Floats, Samples, Singles
+from uwasim.channel.bands import require_measured
+from uwasim.channel.model import ChannelModel
+from uwasim.channel.tap_filter import replay
+from uwasim.channel.window import ChannelFilter, ChannelWindow
+from uwasim.core.arrays import Integers, Samples
 from uwasim.core.impulse_response import ImpulseResponse
-from uwasim.core.jit import inline, kernel
-from uwasim.core.lanes import WIDTH, greatest, least, load, ramp, splat, store_complex
-from uwasim.core.phase import phasors
+from uwasim.core.psd import PowerSpectrum, power_spectrum
+from uwasim.core.resampling import resample
+from uwasim.core.signal import Signal
 from uwasim.core.stream import Stream
 
-_SPLINE_REACH = 14  # A spline feels a value this many knots away by less than 1e-8.
-_STRETCH_VALUES = 1 << 19  # Of taps, which bounds the splines' memory.
+_RINGING_SAMPLES = 256  # Of the two conversions of rate, at each end.
+_MOTION_ROOM = 0.02  # For the motion in the record.
 
 
-def replay(sent: Stream, response: ImpulseResponse, *, start_s: float) -> Stream:
-    """Return what each hydrophone hears of a stream at the response's delay rate and carrier.
+def replay_margins(response: ImpulseResponse, rate_hz: float, samples: int) -> tuple[int, int]:
+    """Return how many samples are sent before a window starts, and how many in all."""
+    echoes_s = response.taps.shape[2] / response.delay_rate_hz
+    lead = math.ceil(echoes_s * rate_hz) + _RINGING_SAMPLES
+    heard = (lead + samples) * (1 + _MOTION_ROOM) / min(response.stretch, 1)
+    return lead, math.ceil(heard) + _RINGING_SAMPLES
 
-    The first sample is sent `start_s` into the record, and the output begins with the first tap.
+
+class ReplayedChannel(ChannelModel):
+    """Links that each replay a record from their own time and hydrophone.
+
+    The taps are applied at the record's own rate, so a single link is resampled once each way and
+    not window by window.
+
+    Parameters
+    ----------
+    offset_s, first_hydrophone
+        For each link, the record's time at time zero, and the first of its `hydrophones`.
+    band_hz
+        The frequencies that must pass unchanged. By default they are nearly all that were measured.
     """
-    rate_hz, taps = response.delay_rate_hz, response.taps.shape[2]
-    origin, samples = round(start_s * rate_hz), sent.samples + taps
-    if start_s < 0 or (origin + samples - 2) / rate_hz > response.duration_s:
-        raise ValueError(
-            f"the channel is known from 0 to {response.duration_s:.6g} s, but the signal and its "
-            f"echoes need it from {start_s:g} to {(origin + samples) / rate_hz:.6g} s"
+
+    measured = True
+
+    def __init__(
+        self,
+        response: ImpulseResponse,
+        *,
+        offset_s: ArrayLike = 0.0,
+        first_hydrophone: ArrayLike = 0,
+        hydrophones: int | None = None,
+        band_hz: tuple[float, float] | None = None,
+    ) -> None:
+        self._response, self._band_hz = response, band_hz
+        self._offset_s, self._first = np.broadcast_arrays(np.ravel(offset_s), first_hydrophone)
+        self.links, self.hydrophones = self._first.size, hydrophones or response.hydrophones
+
+    def heard_between_s(self, first_sent_s: float, last_sent_s: float) -> tuple[float, float]:
+        response = self._response
+        echoes_s = response.taps.shape[2] / response.delay_rate_hz
+        first_s = first_sent_s + response.first_delay_s
+        return first_s, first_s + (last_sent_s - first_sent_s + echoes_s) * response.stretch
+
+    def filter(self, window: ChannelWindow) -> ChannelFilter:
+        if window.clock_s is not None:
+            raise ValueError("a replay chooses when its input starts")
+        rate_hz, response, each = (
+            window.sample_rate_hz,
+            self._response,
+            np.ones(self.links),
         )
-    if response.phase_rad is not None and response.phase_is_delay:
-        phase = response.phase_rad[:, origin : origin + samples]
-        samples += math.ceil((phase[:, :1] - phase).max() * _samples_per_rad(response))
-    longest = max(math.ceil(_STRETCH_VALUES / taps * rate_hz / response.time_rate_hz), 1024)
-
-    def fetch(start: int, count: int) -> Samples:
-        out = np.empty((response.hydrophones, count), np.complex64)
-        for done in range(0, count, longest):
-            _fill(out[:, done : done + longest], sent, response, origin, start + done)
-        return out
-
-    return Stream(
-        sample_rate_hz=rate_hz / response.stretch,
-        carrier_hz=response.carrier_hz / response.stretch,
-        channels=response.hydrophones,
-        samples=samples,
-        fetch=fetch,
-    )
-
-
-def _samples_per_rad(response: ImpulseResponse) -> float:
-    return response.delay_rate_hz / (2 * math.pi * response.carrier_hz)
-
-
-def _fill(out: Samples, sent: Stream, response: ImpulseResponse, origin: int, start: int) -> None:
-    phases, taps = response.phase_rad, response.taps.shape[2]
-    first, stop, reads = start, start + out.shape[1], None
-    if phases is not None and response.phase_is_delay:
-        wanted = np.arange(first, stop)
-        advance = phases.take(origin + wanted, axis=1, mode="clip") - phases[:, origin, None]
-        reads = wanted + advance * _samples_per_rad(response)
-        first, stop = (
-            math.floor(reads.min()) - _SPLINE_REACH,
-            math.ceil(reads.max()) + _SPLINE_REACH,
+        lead, sent_samples = replay_margins(response, rate_hz, window.samples)
+        sent_start_s = window.start_s - response.first_delay_s - lead / rate_hz
+        return ChannelFilter(
+            sent_start_s=each * sent_start_s,
+            sent_samples=np.full(self.links, sent_samples),
+            apply=partial(self._apply, window, sent_start_s),
+            sent_at=lambda time_s: (time_s * rate_hz + lead) / response.stretch,
+            lead_samples=each * float(lead),
+            doppler=each * 0.0,
         )
-    signal = sent.read(first - taps + 1, stop - first + taps + WIDTH)[0]
-    parts = np.stack([signal.real, signal.imag])
-    for row in range(len(out)):
-        heard = _convolved(parts, response, row, origin + first, stop - first)
-        if phases is not None:
-            phase = phases[row].take(np.arange(origin + first, origin + stop), mode="clip")
-            heard *= phasors((phase - (0 if reads is None else phases[row, origin])) / (2 * np.pi))
-        if reads is None:
-            out[row] = heard
-        else:
-            values = heard.view(np.float32).reshape(-1, 2)
-            _read_spline(values, _curvatures(values), reads[row] - first, out[row].view(np.float32))
 
+    def impulse_response(
+        self, *, duration_s: float | None = None, sample_rate_hz: float | None = None
+    ) -> ImpulseResponse:
+        if (duration_s, sample_rate_hz) != (None, None):
+            raise ValueError("a measured channel has its own duration and sample rate")
+        return self._link(0)
 
-def _convolved(
-    parts: Singles, response: ImpulseResponse, row: int, first: int, count: int
-) -> Samples:
-    """Return `count` outputs of the changing filter, from sample `first` of the record."""
-    taps = response.taps[row]
-    per_sample = response.time_rate_hz / response.delay_rate_hz if len(taps) > 1 else 0.0
-    begin = max(min(math.floor(first * per_sample), len(taps)) - _SPLINE_REACH, 0)
-    end = max(math.ceil((first + count) * per_sample), 0) + _SPLINE_REACH
-    values = np.array(taps[begin:end] if len(taps) > 1 else taps[[0, 0]]).view(np.float32)
-    curvatures = _curvatures(values) if response.cubic else np.zeros_like(values)
-    out = np.empty(count + WIDTH, np.complex64)
-    cubics = np.empty((4, values.shape[1]), np.float32)
-    _filter(parts, values, curvatures, first * per_sample - begin, per_sample, cubics, out)
-    return out[:count]
-
-
-def _curvatures(values: Singles) -> Singles:
-    """Return a sixth of the second derivatives of not-a-knot splines down the columns."""
-    out = np.zeros_like(values)
-    if len(values) == 3:
-        out[:] = (values[0] - 2 * values[1] + values[2]) / 6
-    elif len(values) > 3:
-        _solve_splines(values, np.empty(len(values), np.float32), out)
-    return out
-
-
-@kernel
-def _solve_splines(values: Singles, factors: Singles, out: Singles) -> None:
-    """Thomas's algorithm. Not-a-knot ends fix the second and the last but one at once."""
-    last = len(values) - 1
-    for knot in range(1, last):
-        at_end = knot in (1, last - 1)
-        coupling = np.float32(not at_end)
-        pivot = np.float32(2 - math.sqrt(3))  # Where the pivots settle.
-        if at_end or knot < _SPLINE_REACH:
-            pivot = np.float32(1 / 6 if at_end else 1 / (4 - factors[knot - 1]))
-        factors[knot] = coupling * pivot
-        for n in range(values.shape[1]):
-            bend = values[knot - 1, n] - values[knot, n] + (values[knot + 1, n] - values[knot, n])
-            out[knot, n] = (bend - coupling * out[knot - 1, n]) * pivot
-    for knot in range(last - 2, 1, -1):
-        for n in range(values.shape[1]):
-            out[knot, n] -= factors[knot] * out[knot + 1, n]
-    for n in range(values.shape[1]):
-        out[0, n] = 2 * out[1, n] - out[2, n]
-        out[last, n] = 2 * out[last - 1, n] - out[last - 2, n]
-
-
-@inline
-def _piece(
-    values: Singles, curvatures: Singles, knot: int, n: int
-) -> tuple[float, float, float, float]:
-    """Return the coefficients, lowest first, of one column's cubic after a knot."""
-    here, there = curvatures[knot, n], curvatures[knot + 1, n]
-    slope = values[knot + 1, n] - values[knot, n] - here - here - there
-    return values[knot, n], slope, here + here + here, there - here
-
-
-@kernel
-def _read_spline(values: Singles, curvatures: Singles, reads: Floats, out: Singles) -> None:
-    for n in range(reads.size):
-        knot = int(reads[n])
-        u = reads[n] - knot
-        for part in range(2):
-            c0, c1, c2, c3 = _piece(values, curvatures, knot, part)
-            out[2 * n + part] = c0 + u * (c1 + u * (c2 + u * c3))
-
-
-@kernel
-def _filter(
-    parts: Singles,
-    values: Singles,
-    curvatures: Singles,
-    position: float,
-    per_sample: float,
-    cubics: Singles,
-    out: Samples,
-) -> None:
-    """Filter a run between two knots at a time. A run's last block spills into the next run."""
-    count, taps, stride = out.size - WIDTH, values.shape[1] // 2, parts.shape[1]
-    done = 0
-    while done < count:
-        knot = min(max(math.floor(position + done * per_sample), 0), len(values) - 2)
-        stop = count
-        if knot < len(values) - 2:
-            stop = min(max(math.ceil((knot + 1 - position) / per_sample), done + 1), count)
-        for n in range(2 * taps):
-            cubics[0, n], cubics[1, n], cubics[2, n], cubics[3, n] = _piece(
-                values, curvatures, knot, n
+    def send_signal(self, signal: Signal, start_s: float | None, samples: int | None) -> Signal:
+        if start_s is not None or samples is not None:
+            raise ValueError(
+                "a replay is returned whole; the signal's own start_s says where it begins"
             )
-        for n in range(done, stop, WIDTH):
-            u = ramp() * per_sample + (position - knot + n * per_sample)
-            u = least(greatest(u, 0.0), 1.0)
-            real_real = real_imag = imag_real = imag_imag = splat(0.0)
-            for tap in range(taps):
-                k, newest = 2 * tap, n + taps - 1 - tap
-                h_real = cubics[0, k] + u * (cubics[1, k] + u * (cubics[2, k] + u * cubics[3, k]))
-                k += 1
-                h_imag = cubics[0, k] + u * (cubics[1, k] + u * (cubics[2, k] + u * cubics[3, k]))
-                real, imag = load(parts, newest), load(parts, newest + stride)
-                real_real += real * h_real
-                real_imag += real * h_imag
-                imag_real += imag * h_real
-                imag_imag += imag * h_imag
-            store_complex(out, n, real_real - imag_imag, real_imag + imag_real)
-        done = stop
+        sent = signal.to_stream()
+        heard, delay_s = self.send_stream(sent, power_spectrum(sent), max(signal.start_s, 0))
+        rows, form = heard.read(), (signal.sample_rate_hz, signal.carrier_hz)
+        return Signal(rows[0] if len(rows) == 1 else rows, *form, start_s=signal.start_s + delay_s)
+
+    def send_stream(
+        self, sent: Stream, spectrum: PowerSpectrum, start_s: float
+    ) -> tuple[Stream, float]:
+        require_measured(spectrum.sounding, self._response)
+        delay_s = self._response.first_delay_s
+        turn = np.exp(2j * np.pi * (-(sent.carrier_hz or 0.0) * delay_s % 1))
+        return self._replayed(0, sent, start_s, turn=turn, rings=True), delay_s
+
+    def _apply(
+        self, window: ChannelWindow, start_s: float, inputs: Samples, runs: Integers, first: int
+    ) -> Samples:
+        rate_hz, heard = window.sample_rate_hz, []
+        lead, count = replay_margins(self._response, rate_hz, window.samples)
+        for link, run in enumerate(runs, start=first):
+            samples = inputs[slice(*run)][:count]
+            sent = Stream.of(samples, sample_rate_hz=rate_hz, carrier_hz=window.carrier_hz)
+            heard.append(self._replayed(link, sent, start_s).read(lead, window.samples))
+        return np.stack(heard)
+
+    def _replayed(
+        self, link: int, sent: Stream, start_s: float, *, turn: complex = 1, rings: bool = False
+    ) -> Stream:
+        response = self._link(link)
+        convert = partial(resample, band_hz=self._band_hz)
+        inside = convert(
+            sent, sample_rate_hz=response.delay_rate_hz, carrier_hz=response.carrier_hz, rings=rings
+        )
+        # Rounding must not put a start at the record's first moment before it.
+        heard = replay(inside, response, start_s=round(float(self._offset_s[link]) + start_s, 12))
+        return convert(
+            heard.scaled(turn), sample_rate_hz=sent.sample_rate_hz, carrier_hz=sent.carrier_hz
+        )
+
+    def _link(self, link: int) -> ImpulseResponse:
+        if self.hydrophones == self._response.hydrophones:
+            return self._response
+        return _selected(self._response, int(self._first[link]), self.hydrophones)
+
+
+@lru_cache(maxsize=64)
+def _selected(response: ImpulseResponse, first: int, count: int) -> ImpulseResponse:
+    return response.select(np.arange(first, first + count))

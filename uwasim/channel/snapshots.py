@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from uwasim.channel.surface_waves import bounce_geometry
-from uwasim.channel.trajectory import FAR_X, RECEIVER_DEPTH, SOURCE_DEPTH, SOURCE_X, Course
+from uwasim.channel.trajectory import FAR_X, RECEIVER_DEPTH, SOURCE_DEPTH, SOURCE_X, Trajectory
 from uwasim.core.arrays import Floats, Gains, Integers
 from uwasim.core.hash_rng import Keys, keys_of
+from uwasim.core.paths import Paths
 
 # Between two traces the ends move this much at most.
 _STEP_OF_DISTANCE, _MAX_STEP_M, _MAX_DEPTH_STEP_M = 0.01, 10.0, 0.5
@@ -40,7 +41,7 @@ class Snapshot(NamedTuple):
 class Snapshots:
     """Traces on demand, in order from time zero. Few are kept; the rest can be traced again."""
 
-    def __init__(self, course: Course) -> None:
+    def __init__(self, course: Trajectory) -> None:
         self._course, self._lock = course, threading.Lock()
         self._times_s = [0.0]
         first = take_snapshot(course, 0.0, course.placing_at(np.zeros(1), heaving=False)[..., 0])
@@ -49,7 +50,7 @@ class Snapshots:
         self._room = max(_RECENT_RAYS // (first.life.size + 1), 8)
         self.rays = first.life.size
 
-    def __reduce__(self) -> tuple[type["Snapshots"], tuple[Course]]:
+    def __reduce__(self) -> tuple[type["Snapshots"], tuple[Trajectory]]:
         """A lock cannot be pickled, and all the rest can be traced again."""
         return Snapshots, (self._course,)
 
@@ -100,8 +101,19 @@ class Snapshots:
         return snapshot._replace(life=life, key=key)
 
 
-def take_snapshot(course: Course, time_s: float, placing: Floats) -> Snapshot:
+def require_geometry(paths: Paths) -> None:
+    """Refuse the paths of a propagation model that does not say where they go."""
+    names = "length_m", "launch_deg", "arrival_deg", "surface_bounces", "bottom_bounces"
+    if missing := [name for name in names if getattr(paths, name) is None]:
+        raise ValueError(
+            f"a time-varying channel needs the {', '.join(missing)} of each path, and this "
+            "propagation model does not give them"
+        )
+
+
+def take_snapshot(course: Trajectory, time_s: float, placing: Floats) -> Snapshot:
     paths = course.trace(placing)
+    require_geometry(paths)
     assert paths.length_m is not None
     sea, hydrophone = course.environment, paths.receiver
     angles_deg = np.column_stack([paths.launch_deg, paths.arrival_deg])  # type: ignore[list-item]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import scipy.fft
 
-from uwasim.channel.time_varying import Arrivals, Channel
+from uwasim.channel.arrivals import Arrivals, TimeVaryingPaths
 from uwasim.core.arrays import Floats, Samples
 from uwasim.core.attenuation import nepers_per_m
 from uwasim.core.checks import require_positive
@@ -23,7 +23,7 @@ Advance = Callable[[Floats], Floats]
 
 
 def sound_channel(
-    channel: Channel,
+    channel: TimeVaryingPaths,
     *,
     duration_s: float,
     sample_rate_hz: float,
@@ -31,23 +31,33 @@ def sound_channel(
     time_rate_hz: float | None = None,
     taper: bool = False,
 ) -> ImpulseResponse:
-    """Return the channel's taps, for signals sent from time zero for `duration_s`.
+    """Sound a simulated channel: sample it as a time-varying impulse response.
 
-    The motion that all paths share is kept apart from the taps, in `phase_rad`.
+    This is channel sounding, not the deep sound channel. The motion that all paths share is kept
+    apart from the taps, in `phase_rad`.
 
     Parameters
     ----------
+    channel
+        A `Channel`.
+    duration_s
+        The taps serve for signals that are sent from time zero for this long.
     sample_rate_hz, carrier_hz
-        Of the taps, which hold the middle 80% of that band. The carrier is by default the frequency
-        at which the channel was traced.
+        The baseband of the taps, which hold the middle 80% of it. The carrier is by default the
+        frequency at which the channel was traced.
     time_rate_hz
         How often taps are taken. By default it is enough for a spline to follow them to -50 dB.
     taper
         Weigh the band by a Hann window. Paths then show without sidelobes, but a replay is tapered.
 
+    Returns
+    -------
+    ImpulseResponse
+        The taps, as (hydrophone, time, delay).
+
     Examples
     --------
-    >>> from uwasim import Paths
+    >>> from uwasim import Channel, Paths
     >>> two = Channel(Paths(delay_s=[0.5, 0.52], gain=[1, 1]))
     >>> response = sound_channel(two, duration_s=1, sample_rate_hz=4000, carrier_hz=12e3)
     >>> print(f"{response.statistics().delay_spread_s[0]:.4f}")
@@ -109,11 +119,11 @@ def sound_channel(
 
 
 def _fading_times_s(
-    channel: Channel, start_s: float, duration_s: float, rate_hz: float, carrier_hz: float
+    channel: TimeVaryingPaths, start_s: float, duration_s: float, rate_hz: float, carrier_hz: float
 ) -> Floats | None:
-    if not (channel.waves or channel.scattering):
+    if not channel.fades:
         return None
-    times = min(duration_s * rate_hz, max(_FADING_VALUES // max(channel.paths, 1), 64))
+    times = min(duration_s * rate_hz, max(_FADING_VALUES // max(channel.path_count, 1), 64))
     hydrophone, gains = channel.fading(start_s + np.arange(int(times) + 1.0) / rate_hz, carrier_hz)
     parts = (gains[hydrophone == row].T for row in range(channel.hydrophones))
     return np.array([fading_time_s(part, rate_hz) if part.any() else np.nan for part in parts])
@@ -127,22 +137,22 @@ def _require_room(values: float) -> None:
         )
 
 
-def _at_once(channel: Channel) -> int:
-    return min(max(_KNOTS_AT_ONCE // max(channel.paths, 1), 8), _TIMES_AT_ONCE)
+def _at_once(channel: TimeVaryingPaths) -> int:
+    return min(max(_KNOTS_AT_ONCE // max(channel.path_count, 1), 8), _TIMES_AT_ONCE)
 
 
-def _stretches(channel: Channel, time_s: Floats) -> Iterator[Floats]:
+def _runs(channel: TimeVaryingPaths, time_s: Floats) -> Iterator[Floats]:
     """Yield runs of times that share their ends."""
     for first in range(0, time_s.size - 1, _at_once(channel)):
         yield time_s[first : first + _at_once(channel) + 1]
 
 
-def _common_advance(channel: Channel, time_s: Floats, zero_s: float) -> Advance:
+def _common_advance(channel: TimeVaryingPaths, time_s: Floats, zero_s: float) -> Advance:
     """Return how much earlier the paths have come to arrive, on average over their power."""
     from scipy.interpolate import CubicSpline
 
     steps = [np.zeros(1)]
-    for run in _stretches(channel, time_s):
+    for run in _runs(channel, time_s):
         calm = channel.arrivals(run, calm=True)
         power = np.abs(calm.gain[:, 1:]) ** 2
         steps.append(-(power * np.diff(calm.delay_s)).sum(axis=0) / (power.sum(axis=0) + 1e-300))
@@ -151,11 +161,11 @@ def _common_advance(channel: Channel, time_s: Floats, zero_s: float) -> Advance:
 
 
 def _extent(
-    channel: Channel, time_s: Floats, advance: Advance, top_hz: float
+    channel: TimeVaryingPaths, time_s: Floats, advance: Advance, top_hz: float
 ) -> tuple[float, float, int]:
     """Return the least and greatest delays of the taps, and how often they must be taken."""
     least_s, most_s, moment, total = math.inf, -math.inf, 0.0, 0.0
-    for run in _stretches(channel, time_s):
+    for run in _runs(channel, time_s):
         arrivals = channel.arrivals(run)
         delay_s, power = arrivals.delay_s + advance(run), np.abs(arrivals.gain) ** 2
         least_s = delay_s.min(where=power > 0, initial=least_s)
@@ -165,12 +175,12 @@ def _extent(
     if total == 0:
         raise ValueError("no path reaches the hydrophones")
     rate_hz = (2 * moment / total / _SPLINE_ERROR) ** (1 / 8)
-    rate_hz += 1 / channel.step_s if channel.steady is None else 1
+    rate_hz += 1 if channel.is_steady else 1 / channel.step_s
     return least_s, most_s, math.ceil(rate_hz)
 
 
 def _pulses(
-    channel: Channel, arrivals: Arrivals, rate_hz: float, carrier_hz: float
+    channel: TimeVaryingPaths, arrivals: Arrivals, rate_hz: float, carrier_hz: float
 ) -> Iterator[Samples]:
     """Yield each path's pulse, with its absorption, at _PHASES points a sample; it is periodic."""
     bins = np.arange(-_GRID * 5 // 8, _GRID * 5 // 8 + 1)

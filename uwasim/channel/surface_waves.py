@@ -56,7 +56,7 @@ def _bands() -> tuple[Floats, Floats]:
     return omega, np.stack([0.5 + (angle + np.sin(2 * angle) / 2) / np.pi, angle])
 
 
-class Surface:
+class WaveField:
     """The waves of one or more seas, each a sum of sinusoids drawn from its own seed."""
 
     def __init__(self, waves: Waves, seeds: Keys) -> None:

@@ -1,59 +1,77 @@
-"""A channel whose paths move, appear, vanish and fade."""
+"""A time-varying channel, whose paths move, appear, vanish and fade."""
 
-import copy
+import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
+from uwasim.channel.arrivals import Arrivals
 from uwasim.channel.fading import MicroPaths
-from uwasim.channel.multipath import heard_time_s, require_usable
-from uwasim.channel.ray_interpolation import Rays, follow
+from uwasim.channel.model import USUAL_WINDOW, ChannelModel
+from uwasim.channel.multipath import heard_time_s
+from uwasim.channel.perturbations import KNOT_STEP_S, KNOTS_PER_COHERENCE
+from uwasim.channel.perturbed_filter import perturbed_filter
+from uwasim.channel.ray_interpolation import MovingRays, follow
 from uwasim.channel.snapshots import Snapshots, ray_keys, take_snapshot
-from uwasim.channel.surface_waves import Surface
-from uwasim.channel.trajectory import Course
+from uwasim.channel.sounding import sound_channel
+from uwasim.channel.static import StaticChannel
+from uwasim.channel.surface_waves import WaveField
+from uwasim.channel.trajectory import Trajectory
+from uwasim.channel.window import ChannelFilter, ChannelWindow
 from uwasim.core.arrays import Floats, Gains, Integers, finite_vector
 from uwasim.core.checks import require_between
 from uwasim.core.constants import FASTEST_SOUND_MPS, MAX_HYDROPHONES, SLOWEST_SOUND_MPS
 from uwasim.core.hash_rng import Keys, keys_of
+from uwasim.core.impulse_response import ImpulseResponse
 from uwasim.core.paths import Paths
 from uwasim.ocean.environment import Environment, Link
 from uwasim.ocean.scene import Scene
 from uwasim.ocean.sea_state import Scattering, Waves
 from uwasim.ocean.tracks import MAX_TIME_S, Track
+from uwasim.propagation.model import PropagationModel
+from uwasim.propagation.registry import DEFAULT_MODEL, propagation_model
 
-KNOT_STEP_S = 1 / 32  # Follows the shortest waves that matter.
-KNOTS_PER_COHERENCE = 4
-
-
-class Arrivals(NamedTuple):
-    """Paths in order of hydrophone. Delays, gains and lengths are (path, time of hearing)."""
-
-    hydrophone: Integers
-    surface_bounces: Integers
-    bottom_bounces: Integers
-    delay_s: Floats
-    gain: Gains
-    length_m: Floats
+_WINDOW_KNOTS = 1 << 16  # Of all paths together.
+_LEAST_KNOTS = 16
+_SOUNDED_S = 20.0
 
 
-class Channel:
-    """What is heard at time t is the sum over paths of gain(t) * sent(t - delay(t)).
+class Channel(ChannelModel):
+    """A time-varying multipath channel between ends that may move, under waves and with fading.
 
-    Paths are traced as the ends move and are followed with continuous phase. The channel is a
-    fixed function of time and of its seed, so any stretch of it can be used, in any order.
+    What is heard at time t is the sum over paths of gain(t) * sent(t - delay(t)). Paths are traced
+    as the ends move and are followed with continuous phase. The channel is a fixed function of time
+    and of its seed, so any span of it can be used, in any order.
 
     Parameters
     ----------
     sea
         A `Scene`; or an `Environment`, with `link` and `frequency_hz`; or `Paths`, which can only
         be given scattering.
+    link
+        The source and its hydrophones, by default the scene's.
     frequency_hz
         Where rays are traced, by default the scene's. Absorption follows the signal's frequencies.
     source, receiver
-        Their tracks. A link's closing speed moves the receiver.
+        The tracks of the two ends. A link's closing speed moves the receiver.
+    waves
+        The surface waves, which move the delay of every path that meets the surface.
+    scattering
+        The Rician fading of reflected paths.
+    seed
+        It decides the waves and the fading.
     dynamic_range_db
         Paths further than this below a hydrophone's strongest are left out.
+    model
+        A `PropagationModel`, or the name of one of `PROPAGATION_MODELS`.
+
+    Attributes
+    ----------
+    path_count
+        How many paths there are at time zero.
+    fades, is_steady
+        Whether there are waves or scattering, and whether nothing changes but steady Doppler.
 
     Examples
     --------
@@ -76,20 +94,23 @@ class Channel:
         scattering: Scattering | None = None,
         seed: int = 0,
         dynamic_range_db: float = 60.0,
+        model: str | PropagationModel = DEFAULT_MODEL,
     ) -> None:
         require_between(0, 2**63 - 1, seed=seed)
         self.waves, self.scattering, self.seed = waves, scattering, seed
-        self._surface = waves and Surface(waves, keys_of(seed, 0))
-        self._course: Course | None = None
-        self.steady: Paths | None = None  # The paths, if they say all that there is to say.
+        self.wind_mps = float(np.max(waves.wind_mps)) if waves else None
+        self.fades = bool(waves or scattering)
+        self._surface = waves and WaveField(waves, keys_of(seed, 0))
+        self._course: Trajectory | None = None
         if isinstance(sea, Paths):
-            if link or source or receiver or waves:
-                raise ValueError("tracks and waves need a scene or an environment, not paths")
-            require_usable(sea, sea.counts, sea.doppler)
-            self._paths = sea[np.argsort(sea.receiver, kind="stable")]
+            if link or source or receiver or waves or model != DEFAULT_MODEL:
+                raise ValueError(
+                    "tracks, waves and a model need a scene or an environment, not paths"
+                )
+            self._static = StaticChannel(sea)
             self.frequency_hz, self.absorption = sea.frequency_hz or frequency_hz, sea.absorption
-            self.hydrophones, self.paths = sea.receivers, len(sea)
-            self.steady = None if scattering else self._paths
+            self.hydrophones, self.path_count = sea.receivers, len(sea)
+            self.is_steady = not self.fades
             return
         if isinstance(sea, Scene):
             link, frequency_hz = link or sea.link, frequency_hz or sea.frequency_hz
@@ -104,37 +125,60 @@ class Channel:
                 f"waves of {waves.significant_height_m[0]:.3g} m would break in "
                 f"{sea.deepest_m - sea.highest_m:g} m of water; lower the wind"
             )
-        self._course = Course(
+        self._course = Trajectory(
             sea,
             link,
             source=source,
             receiver=receiver,
             frequency_hz=frequency_hz,
             dynamic_range_db=dynamic_range_db,
+            model=propagation_model(model),
         )
         self._course.check(0, 0)
-        self._snapshots = Snapshots(self._course)
-        self.paths = self._snapshots.rays
-        if not (self._course.source.moves or self._course.receiver.moves):
+        moves = self._course.source.moves or self._course.receiver.moves
+        self.is_steady = not (moves or self.fades)
+        if not moves:
             paths = self._course.trace(self._course.placing_at(np.zeros(1))[..., 0])
             if paths.unreached:
                 raise ValueError(
                     f"no sound at {frequency_hz:g} Hz reaches hydrophones {paths.unreached}"
                 )
-            if not (waves or scattering):
-                self.steady = self._paths = replace(paths, doppler=np.zeros(len(paths)))
+            self._static = StaticChannel(replace(paths, doppler=np.zeros(len(paths))))
+            self.path_count = len(paths)
+        if not self.is_steady:
+            self._snapshots = Snapshots(self._course)
+            self.path_count = self._snapshots.rays
 
-    def reseeded(self, seed: int) -> "Channel":
-        """Return the same sea with other waves and fading, which depend on both seeds."""
-        other = copy.copy(self)
-        is_one = self.seed in (0, seed)
-        other.seed = seed if is_one else int(keys_of(self.seed, seed)[0] >> np.uint64(1))
-        other._surface = self.waves and Surface(self.waves, keys_of(other.seed, 0))
+    def filter(self, window: ChannelWindow) -> ChannelFilter:
+        if self.is_steady:
+            return self._static.filter(window)
+        return perturbed_filter(self, window)
+
+    def _longest_window(self, sample_rate_hz: float) -> int:
+        if self.is_steady:
+            return USUAL_WINDOW
+        knots = max(_WINDOW_KNOTS // max(self.path_count, 1), _LEAST_KNOTS)
+        return min(math.ceil(knots * self.step_s * sample_rate_hz), USUAL_WINDOW)
+
+    def impulse_response(
+        self, *, duration_s: float | None = None, sample_rate_hz: float | None = None
+    ) -> ImpulseResponse:
+        half_hz = (self.frequency_hz or 0) / 2
+        return sound_channel(
+            self,
+            duration_s=_SOUNDED_S if duration_s is None else duration_s,
+            sample_rate_hz=half_hz if sample_rate_hz is None else sample_rate_hz,
+        )
+
+    def reseeded(self, seed: int) -> Self:
+        if self.seed not in (0, seed):  # The waves and the fading depend on both seeds.
+            seed = int(keys_of(self.seed, seed)[0] >> np.uint64(1))
+        other = super().reseeded(seed)
+        other._surface = self.waves and WaveField(self.waves, keys_of(other.seed, 0))
         return other
 
     @property
     def array_m(self) -> Floats | None:
-        """Each hydrophone's x and depth at time zero, unless only paths were given."""
         if self._course is None:
             return None
         x_m, _, depth_m = self._course.hydrophones_at(np.zeros(1))
@@ -142,7 +186,6 @@ class Channel:
 
     @property
     def step_s(self) -> float:
-        """How often `arrivals` must be sampled for cubics to follow it."""
         if self.scattering is None:
             return KNOT_STEP_S
         return min(
@@ -150,7 +193,20 @@ class Channel:
         )
 
     def arrivals(self, time_s: Floats, *, calm: bool = False) -> Arrivals:
-        """Return every path and micro-path at increasing times, or without waves and scattering."""
+        """Sample the delay and gain of every path and micro-path.
+
+        Parameters
+        ----------
+        time_s
+            Increasing times of hearing, of shape (time,). Cubics can follow them `step_s` apart.
+        calm
+            Leave out the waves and the scattering.
+
+        Returns
+        -------
+        Arrivals
+            The paths at those times. One that does not exist at some time has no gain there.
+        """
         time_s = finite_vector("time_s", time_s, np.float64)
         if time_s.size == 0 or (np.diff(time_s) < 0).any():
             raise ValueError("time_s must increase")
@@ -168,9 +224,19 @@ class Channel:
         return Arrivals(hydrophone, surface, bottom, delay_s, gain, rays.length_m[rows])
 
     def fading(self, time_s: Floats, frequency_hz: float) -> tuple[Integers, Gains]:
-        """Return the hydrophone of each path, and the part of its gain that is random.
+        """Sample what waves and scattering add to each gain, without the phase of the ends' motion.
 
-        It is what waves and scattering add, without the phase that the ends' motion gives.
+        Parameters
+        ----------
+        time_s
+            Increasing times of hearing, of shape (time,).
+        frequency_hz
+            The frequency at which the waves' delays become phases.
+
+        Returns
+        -------
+        tuple of ndarray
+            The hydrophone of each path, and the random part of its gain as (path, time).
         """
         rays = self._rays(time_s)
         factor, rows = np.ones(rays.gain.shape, complex), np.arange(len(rays.gain))
@@ -183,17 +249,13 @@ class Channel:
         return rays.kind[rows, 0], abs(rays.gain[rows]) * (factor - factor.mean(axis=1)[:, None])
 
     def doppler_range(self, start_s: float, end_s: float) -> tuple[float, float]:
-        """Check the tracks over some time, and return the extreme Doppler scales that they give."""
         require_between(-MAX_TIME_S, MAX_TIME_S, start_s=start_s, end_s=end_s)
         if self._course is None:
-            paths = self._paths
-            scales = paths.doppler + paths.doppler_rate_per_s * [[start_s], [end_s]]
-            return float(scales.min()), float(scales.max())
+            return self._static.doppler_range(start_s, end_s)
         least_mps, most_mps = self._course.check(start_s, end_s)
         return least_mps / SLOWEST_SOUND_MPS, most_mps / SLOWEST_SOUND_MPS
 
     def heard_between_s(self, first_sent_s: float, last_sent_s: float) -> tuple[float, float]:
-        """Return when the first echo of one moment arrives, and the last echo of another."""
         self.doppler_range(first_sent_s, last_sent_s)
         first_s, last_s = self._heard_s(first_sent_s, -1), self._heard_s(last_sent_s, 1)
         self.doppler_range(last_sent_s, last_s)
@@ -201,8 +263,8 @@ class Channel:
 
     def _heard_s(self, sent_s: float, side: int) -> float:
         course, heard_s = self._course, np.array([sent_s])
-        if course is None or self.steady is not None:
-            paths = self._paths
+        if course is None or self.is_steady:
+            paths = self._static.paths
             delay_s = heard_time_s(paths, sent_s) - sent_s
             key, kind, slack_s = *self._names(), np.zeros(len(paths))
         else:
@@ -229,7 +291,7 @@ class Channel:
 
     def _names(self) -> tuple[Keys, Integers]:
         """Return the keys and kinds of given paths."""
-        paths = self._paths
+        paths = self._static.paths
         count = len(paths)
         surface = (
             np.ones(count, np.int64) if paths.surface_bounces is None else paths.surface_bounces
@@ -240,15 +302,15 @@ class Channel:
             return keys_of(np.arange(count)), kind
         return ray_keys(kind, paths.launch_deg), kind
 
-    def _rays(self, time_s: Floats) -> Rays:
-        if self._course is not None and self.steady is None:
+    def _rays(self, time_s: Floats) -> MovingRays:
+        if self._course is not None and not self.is_steady:
             return follow(self._course, self._snapshots.spanning(time_s[0], time_s[-1]), time_s)
-        paths, t = self._paths, time_s[:, None]
+        paths, t = self._static.paths, time_s[:, None]
         delay_s = (paths.delay_s - t * (paths.doppler + 0.5 * t * paths.doppler_rate_per_s)).T
         length_m = np.zeros(len(paths)) if paths.length_m is None else paths.length_m
         gain = np.broadcast_to(paths.gain[:, None], delay_s.shape)
         length_m = np.broadcast_to(length_m[:, None], delay_s.shape)
-        return Rays(*self._names(), delay_s, gain, length_m, np.zeros(0))
+        return MovingRays(*self._names(), delay_s, gain, length_m, np.zeros(0))
 
     def _micro_paths(self, scattering: Scattering, key: Keys, kind: Integers) -> MicroPaths:
         below_m = np.zeros(self.hydrophones) if self._course is None else self._course.below_m
@@ -262,7 +324,9 @@ class Channel:
         )
 
     @staticmethod
-    def _wave_delays_s(surface: Surface, course: Course, rays: Rays, time_s: Floats) -> Floats:
+    def _wave_delays_s(
+        surface: WaveField, course: Trajectory, rays: MovingRays, time_s: Floats
+    ) -> Floats:
         sent_s = time_s - rays.delay_s
         sent = np.stack([sent_s, *course.source_at(sent_s, heaving=False)[:2]], axis=-1)
         x_m, y_m, _ = course.hydrophones_at(time_s, heaving=False)

@@ -14,6 +14,7 @@ from uwasim.ocean.environment import MAX_CLOSING_SPEED_MPS, RANGE_LIMITS_M, Envi
 from uwasim.ocean.sound_speed import SoundSpeedSection
 from uwasim.ocean.tracks import Position, Track
 from uwasim.propagation.arrivals import UnreachedWarning, trace
+from uwasim.propagation.model import PropagationModel
 
 # A placing is what a trace depends on: these four distances, for each hydrophone.
 SOURCE_X, FAR_X, SOURCE_DEPTH, RECEIVER_DEPTH = range(4)
@@ -23,10 +24,10 @@ _CHECKS_PER_S = 8
 _CHECKS_AT_ONCE = 1 << 13
 
 
-class Course:
+class Trajectory:
     """Where the ends are at any time, and the rays between them there.
 
-    In a sea that varies with range, the source stays on y = 0, and each hydrophone sees the sea
+    In a range-dependent sea, the source stays on y = 0, and each hydrophone sees the sea
     that lies along x from the source.
     """
 
@@ -39,6 +40,7 @@ class Course:
         receiver: Track | None,
         frequency_hz: float,
         dynamic_range_db: float,
+        model: PropagationModel,
     ) -> None:
         source_m, range_m, depth_m = link.positions()
         if np.ptp(source_m):
@@ -55,7 +57,7 @@ class Course:
         self.environment, self.source, self.receiver = environment, source or Track(), receiver
         self.frequency_hz, self._dynamic_range_db = frequency_hz, dynamic_range_db
         self.ahead_m, self.below_m = range_m - range_m[0], depth_m - depth_m[0]
-        self._link = link
+        self._link, self._model = link, model
         self._rests = (0.0, 0.0, source_m[0]), (range_m[0], 0.0, depth_m[0])
 
     def source_at(self, time_s: Floats, *, heaving: bool = True) -> Position:
@@ -113,7 +115,7 @@ class Course:
         if not sea.is_level or sea.tank:
             if source[1].any() or (hydrophones[0] < source[0]).any() != (self._rests[1][0] < 0):
                 raise ValueError(
-                    "in a tank or a sea that varies with range, the source must stay on y = 0 "
+                    "in a tank or a range-dependent sea, the source must stay on y = 0 "
                     "and the receiver must not pass it"
                 )
             if sea.tank and (source[0].any() or hydrophones[1].any()):
@@ -147,7 +149,11 @@ class Course:
         link = replace(link, source_depth_m=np.clip(link.source_depth_m, top_m, bed_m))
         with warnings.catch_warnings(action="ignore", category=UnreachedWarning):
             return trace(
-                sea, link, frequency_hz=self.frequency_hz, dynamic_range_db=self._dynamic_range_db
+                sea,
+                link,
+                frequency_hz=self.frequency_hz,
+                dynamic_range_db=self._dynamic_range_db,
+                model=self._model,
             )
 
     def speed_mps(self, x_m: Floats, depth_m: Floats) -> Floats:

@@ -12,7 +12,6 @@ from .checks import require_positive as require_positive
 from .constants import MAX_HYDROPHONES as MAX_HYDROPHONES
 from .constants import SLOWEST_SOUND_MPS as SLOWEST_SOUND_MPS
 from .gaussian import white_noise as white_noise
-from .gaussian import white_words as white_words
 from .hash_rng import STEP as STEP
 from .hash_rng import scramble as scramble
 from .hash_rng import uniform as uniform

@@ -23,7 +23,19 @@ def white_words(samples: int) -> int:
 
 
 def white_noise(rng: np.random.Generator, shape: int | tuple[int, ...]) -> Samples:
-    """Return circular Gaussian noise of unit power, by the method of Box and Muller.
+    """Draw circular white Gaussian noise of unit power, by the method of Box and Muller.
+
+    Parameters
+    ----------
+    rng
+        The generator to draw from.
+    shape
+        The number of samples, or a shape whose last axis is time.
+
+    Returns
+    -------
+    ndarray
+        complex64 samples of that shape.
 
     Examples
     --------

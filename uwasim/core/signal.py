@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from uwasim.core.arrays import Floats, Samples, Singles, finite_array
 from uwasim.core.checks import require_between, require_positive
+from uwasim.core.stream import Stream
 
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
@@ -52,6 +53,23 @@ class Signal:
         count = self.samples.shape[-1]
         return self.start_s + np.arange(count, dtype=np.float64) / self.sample_rate_hz
 
+    def to_stream(self) -> Stream:
+        """View the samples as a stream, whose first sample is at time zero.
+
+        Returns
+        -------
+        Stream
+            One channel for each row, which shares the signal's memory.
+        """
+        rows = np.atleast_2d(self.samples)
+        return Stream(
+            sample_rate_hz=self.sample_rate_hz,
+            carrier_hz=self.carrier_hz,
+            channels=len(rows),
+            samples=rows.shape[1],
+            fetch=lambda start, count: rows[:, start : start + count],
+        )
+
     def passband(self, sample_rate_hz: float) -> Singles:
         """Return the real sound from `start_s` on, as a sound card or a WAV file takes it.
 
@@ -62,7 +80,6 @@ class Signal:
         [1.0, -1.0]
         """
         from uwasim.core.resampling import resample
-        from uwasim.core.stream import Stream
 
         require_positive(sample_rate_hz=sample_rate_hz)
         for row in filter(np.any, np.atleast_2d(self.samples)):

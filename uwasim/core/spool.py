@@ -8,12 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from uwasim.core.stream import Block, Stream
+from uwasim.core.stream import MAX_THREADS, SHARED_CHANNELS, Block, Stream
 from uwasim.core.threads import cores, in_order
 
 _IN_MEMORY_BYTES = 1 << 24
-MAX_THREADS = 4  # Each holds some tens of megabytes.
-SHARED_CHANNELS = 2  # With more, blocks are so short that threads would repeat each other's frames.
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A signal that is worked out on demand, so that its length costs no memory."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from uwasim.core.checks import require_between, require_positive
 Block = NDArray[Any]
 """(channel, sample): float32 in passband, complex64 at baseband."""
 
+MAX_THREADS = 4  # Each holds some tens of megabytes.
+SHARED_CHANNELS = 2  # With more, blocks are so short that threads would repeat each other's frames.
 _BLOCK_VALUES = 1 << 20
 
 
@@ -103,6 +105,24 @@ class Stream:
         if first < stop:
             block[:, first - start : stop - start] = self.fetch(first, stop - first)
         return block
+
+    def scaled(self, factor: complex) -> "Stream":
+        """Multiply the samples as they are read.
+
+        Parameters
+        ----------
+        factor
+            The gain, which must be real for passband samples.
+
+        Returns
+        -------
+        Stream
+            The scaled signal.
+        """
+        if factor == 1:
+            return self
+        gain = self.dtype.type(factor)
+        return replace(self, fetch=lambda start, count: self.fetch(start, count) * gain)
 
     def blocks(self, size: int | None = None) -> Iterator[Block]:
         """Yield the whole signal in order, by default a few megabytes at a time."""

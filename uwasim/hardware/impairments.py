@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 import scipy.fft
 
-from uwasim.channel.multipath import Channels
+from uwasim.channel.multipath import MultipathFilter
 from uwasim.core.arrays import Floats, Samples, Singles
 from uwasim.core.gaussian import white_noise
 from uwasim.core.jit import kernel
@@ -105,7 +105,7 @@ def reclock(padded: Samples, clock_offset_ppm: Floats, sample_rate_hz: float) ->
     """A clock's error is a Doppler scale that leaves the carrier alone."""
     rows, size = padded.shape
     paths = Paths(np.zeros(rows), np.ones(rows), 1e-6 * clock_offset_ppm, receiver=np.arange(rows))
-    channels = Channels(
+    channels = MultipathFilter(
         paths,
         sample_rate_hz=sample_rate_hz,
         carrier_hz=0.0,

@@ -12,6 +12,7 @@ from .audio import write_audio as write_audio
 from .casts.ctd import read_cast as read_cast
 from .cells import inert as inert
 from .measured_channels import read_channel as read_channel
+from .noise_files import RecordedNoise as RecordedNoise
 from .outputs import PARTIAL as PARTIAL
 from .outputs import PICTURES as PICTURES
 from .outputs import amending as amending

@@ -1,42 +1,48 @@
 """Adds noise at an exact in-band SNR."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uwasim.core.arrays import Floats, Samples, finite_array
 from uwasim.core.checks import require_between
 from uwasim.core.signal import Signal
-from uwasim.core.stream import Stream
+from uwasim.noise.model import NoiseModel
 from uwasim.noise.snr import in_band_snr
-
-if TYPE_CHECKING:
-    from uwasim.noise.ambient import OceanNoise
-    from uwasim.noise.recorded import RecordedNoise
 
 SNR_LIMITS_DB = (-100, 100)  # Beyond these, float32 loses the weaker of the two.
 
 
 def add_noise(
     signal: Signal,
-    noise: "ArrayLike | RecordedNoise | OceanNoise",
+    noise: ArrayLike | NoiseModel,
     *,
     snr_db: float,
     bandwidth_hz: float,
     center_hz: float = 0.0,
     rng: np.random.Generator | None = None,
 ) -> Signal:
-    """Return the signal plus the noise, scaled so that `in_band_snr_db` is exactly `snr_db`.
+    """Add noise to a baseband signal, scaled so that `in_band_snr_db` is exactly `snr_db`.
 
     The signal's power is its mean over all samples, silences included. Each row is set on its own.
 
     Parameters
     ----------
+    signal
+        The signal, with one row or several.
     noise
-        Samples of the signal's shape, or a `RecordedNoise` or an `OceanNoise` to draw them from.
+        Samples of the signal's shape, or a `NoiseModel` to draw them from, such as a
+        `RecordedNoise` or an `OceanNoise`.
+    snr_db
+        The in-band SNR, from -100 to 100.
+    bandwidth_hz, center_hz
+        The width of the band in which the SNR holds, and its offset from the carrier.
     rng
-        For that draw; by default a new one each time.
+        The generator for a draw from a `NoiseModel`. By default it is a new one each time.
+
+    Returns
+    -------
+    Signal
+        The signal plus the noise.
 
     Examples
     --------
@@ -48,7 +54,7 @@ def add_noise(
     0.1
     """
     require_between(*SNR_LIMITS_DB, snr_db=snr_db)
-    if hasattr(noise, "draw"):
+    if isinstance(noise, NoiseModel):
         noise = _drawn(noise, signal, rng or np.random.default_rng())
     elif rng is not None:
         raise ValueError("rng is for drawing noise, and this noise is samples already")
@@ -72,14 +78,9 @@ def add_noise(
     )
 
 
-def _drawn(noise: Any, signal: Signal, rng: np.random.Generator) -> Samples:
-    from uwasim.noise.stream import noise_like
-
-    like = Stream.of(
-        signal.samples, sample_rate_hz=signal.sample_rate_hz, carrier_hz=signal.carrier_hz
-    )
-    seed, band_hz = int(rng.integers(2**63)), like.limits_hz
-    drawn = noise_like(like, noise, band_hz=band_hz, seed=seed, start_s=signal.start_s)
+def _drawn(noise: NoiseModel, signal: Signal, rng: np.random.Generator) -> Samples:
+    like, seed = signal.to_stream(), int(rng.integers(2**63))
+    drawn = noise.stream(like, band_hz=like.limits_hz, seed=seed, start_s=signal.start_s)
     return drawn.read().reshape(signal.samples.shape)
 
 

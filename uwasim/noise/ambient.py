@@ -1,8 +1,8 @@
 """Ambient noise at its true level: wind, shipping, rain, shrimp and a passing ship."""
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from uwasim.core.constants import NOMINAL_SOUND_SPEED_MPS
 from uwasim.core.gaussian import white_noise
 from uwasim.core.phase import phasors
 from uwasim.noise import spectra
+from uwasim.noise.model import NoiseModel, NoiseWindow
 from uwasim.ocean.absorption import thorp_db_per_km
 
 LOWEST_HZ = 1.0  # The fitted spectra grow without limit below it.
@@ -25,6 +26,7 @@ LIMITS = {
     "rain_mm_per_h": (0.0, 300.0),
     "snaps_per_s": (0.1, 1e6),
 }
+_WIND_MPS, _SHIPPING, _SNAPS_PER_S, _CLOSEST_M = 5.0, 0.5, 300.0, 500.0  # Unless given.
 _SNAP_SPREAD = 1.0  # Deviation of the logarithm of a snap's amplitude: 8.7 dB.
 _SHRIMP_BEDS = 4  # Directions, from below, that an array hears snaps from in one draw.
 _THROB = 0.5  # Depth of the blades' modulation of a ship's noise.
@@ -40,12 +42,20 @@ class Ship:
     Parameters
     ----------
     closest_m, closest_s
-        How near it passes, and when.
+        The range and the time of its closest point of approach.
+    speed_mps
+        Its speed through the water.
+    blade_rate_hz
+        How often a blade of its propeller passes.
     louder_db
         Its source level above that of the average merchant ship.
+
+    References
+    ----------
+    The source spectrum is the mean of Wales and Heitmeyer (2002).
     """
 
-    closest_m: float = 500.0
+    closest_m: float = _CLOSEST_M
     closest_s: float = 0.0
     speed_mps: float = 7.0
     blade_rate_hz: float = 8.0
@@ -59,6 +69,18 @@ class Ship:
         require_between(-100, 60, louder_db=self.louder_db)
 
     def distance_m(self, time_s: Floats | float) -> Floats:
+        """Work out how far away the ship is.
+
+        Parameters
+        ----------
+        time_s
+            A time, or an array of times.
+
+        Returns
+        -------
+        ndarray
+            Its distance at each.
+        """
         return np.sqrt(self.closest_m**2 + (self.speed_mps * (time_s - self.closest_s)) ** 2)
 
 
@@ -98,18 +120,31 @@ def _bin_shapes(samples: int, sample_rate_hz: float, carrier_hz: float) -> _Shap
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class OceanNoise:
-    """Wenz's turbulence, shipping, wind and thermal noise, with rain, shrimp and a ship if given.
+class OceanNoise(NoiseModel):
+    """Ambient noise at its true level, with rain, snapping shrimp and a passing ship if given.
+
+    Turbulence, distant shipping, wind and thermal noise are always there.
 
     Parameters
     ----------
+    wind_mps
+        The wind speed.
     shipping
         Distant traffic, from 0 (light) to 1 (heavy).
+    rain_mm_per_h
+        The rate of rain.
     shrimp_db
-        Mean level of snapping shrimp at 5 kHz, in dB re 1 µPa**2 / Hz. Reefs have 60 to 80.
+        The mean level of snapping shrimp at 5 kHz, in dB re 1 µPa**2 / Hz. Reefs have 60 to 80.
     snaps_per_s
         The snaps share that power, so fewer are more impulsive. They come at random times, with
         log-normal amplitudes.
+    ship
+        A ship that passes nearby.
+
+    References
+    ----------
+    The spectra are the curves of Wenz (1962), as Coates (1989) fitted them. The level of rain is
+    that of Ma and Nystuen (2005).
 
     Examples
     --------
@@ -117,11 +152,14 @@ class OceanNoise:
     53.0
     """
 
-    wind_mps: float = 5.0
-    shipping: float = 0.5
+    absolute_level = trusted = True
+    rng_name = "ocean"
+
+    wind_mps: float = _WIND_MPS
+    shipping: float = _SHIPPING
     rain_mm_per_h: float = 0.0
     shrimp_db: float | None = None
-    snaps_per_s: float = 300.0
+    snaps_per_s: float = _SNAPS_PER_S
     ship: Ship | None = None
 
     def __post_init__(self) -> None:
@@ -131,7 +169,20 @@ class OceanNoise:
             require_between(0, 150, shrimp_db=self.shrimp_db)
 
     def level_db(self, frequency_hz: ArrayLike, *, time_s: float = 0.0) -> Floats:
-        """Return the mean spectrum level, in dB re 1 µPa**2 / Hz."""
+        """Work out the mean spectrum level.
+
+        Parameters
+        ----------
+        frequency_hz
+            Frequencies of 1 Hz or more, in any shape.
+        time_s
+            The time, which places the ship.
+
+        Returns
+        -------
+        ndarray
+            The level at each frequency, in dB re 1 µPa**2 / Hz.
+        """
         frequencies = finite_array("frequency_hz", frequency_hz, np.float64)
         require_between(LOWEST_HZ, math.inf, frequency_hz=frequencies.min())
         shapes = _shapes(frequencies)
@@ -150,10 +201,24 @@ class OceanNoise:
         start_s: float = 0.0,
         array_m: Floats | None = None,
     ) -> Samples:
-        """Return baseband noise x, for the pressure Re(x exp(2j pi carrier_hz t)) in µPa.
+        """Draw complex baseband noise.
 
-        Given each hydrophone's x and depth as a row of `array_m`, it has a row for each. Snaps and
-        the ship then arrive as plane waves, and the rest is independent between hydrophones.
+        Parameters
+        ----------
+        rng
+            The generator to draw from.
+        samples, sample_rate_hz, carrier_hz
+            The length, the rate and the centre of the baseband.
+        start_s
+            The time of the first sample, which places the ship.
+        array_m
+            Each hydrophone's x and depth, as (hydrophone, 2). Snaps and the ship then arrive as
+            plane waves, and the rest is independent between hydrophones.
+
+        Returns
+        -------
+        ndarray, shape (sample,) or (hydrophone, sample)
+            complex64 x, for the pressure Re(x exp(2j pi carrier_hz t)) in µPa.
         """
         require_positive(samples=samples, sample_rate_hz=sample_rate_hz)
         require_between(0, math.inf, carrier_hz=carrier_hz)
@@ -192,6 +257,32 @@ class OceanNoise:
             noise += scipy.fft.ifft(heard, norm="ortho") * _envelope(ship, time_s)
         return noise[0] if array_m is None else noise
 
+    def frames(self, rng: np.random.Generator, window: NoiseWindow) -> Samples:
+        draw = partial(
+            self.draw,
+            rng,
+            window.samples,
+            sample_rate_hz=window.sample_rate_hz,
+            carrier_hz=window.carrier_hz,
+            start_s=window.start_s,
+        )
+        if window.array_m is None:
+            return np.stack([draw() for _ in range(window.rows)])
+        return draw(array_m=window.array_m)
+
+    def mixed_with(self, other: NoiseModel) -> NoiseModel:
+        if not isinstance(other, OceanNoise):
+            return NoiseModel.mixed_with(self, other)
+        # The two have one wind and one traffic, which must not be counted twice.
+        shrimp = self if other.shrimp_db is None else other
+        return replace(
+            self,
+            rain_mm_per_h=other.rain_mm_per_h or self.rain_mm_per_h,
+            shrimp_db=shrimp.shrimp_db,
+            snaps_per_s=shrimp.snaps_per_s,
+            ship=other.ship or self.ship,
+        )
+
     def _steady(self, shapes: _Shapes) -> Floats:
         density = shapes.floor + shapes.shipping * spectra.shipping_gain(self.shipping)
         density += shapes.wind * spectra.wind_gain(self.wind_mps)
@@ -202,6 +293,39 @@ class OceanNoise:
 
     def _shrimp(self, shapes: _Shapes) -> Floats:
         return shapes.snaps * (0 if self.shrimp_db is None else 10 ** (self.shrimp_db / 10))
+
+
+def ocean_noise(*, wind_mps: float = _WIND_MPS, shipping: float = _SHIPPING) -> OceanNoise:
+    return OceanNoise(wind_mps=wind_mps, shipping=shipping)
+
+
+def rain_noise(
+    *, wind_mps: float = _WIND_MPS, shipping: float = _SHIPPING, rain_mm_per_h: float = 10.0
+) -> OceanNoise:
+    return OceanNoise(wind_mps=wind_mps, shipping=shipping, rain_mm_per_h=rain_mm_per_h)
+
+
+def shrimp_noise(
+    *,
+    wind_mps: float = _WIND_MPS,
+    shipping: float = _SHIPPING,
+    shrimp_db: float = 70.0,
+    snaps_per_s: float = _SNAPS_PER_S,
+) -> OceanNoise:
+    return OceanNoise(
+        wind_mps=wind_mps, shipping=shipping, shrimp_db=shrimp_db, snaps_per_s=snaps_per_s
+    )
+
+
+def ship_noise(
+    *,
+    wind_mps: float = _WIND_MPS,
+    shipping: float = _SHIPPING,
+    ship_closest_m: float = _CLOSEST_M,
+    ship_closest_s: float = 0.0,
+) -> OceanNoise:
+    passing = Ship(closest_m=ship_closest_m, closest_s=ship_closest_s)
+    return OceanNoise(wind_mps=wind_mps, shipping=shipping, ship=passing)
 
 
 def _snaps(rng: np.random.Generator, samples: int, per_sample: float) -> Samples:

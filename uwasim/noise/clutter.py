@@ -4,14 +4,38 @@ It is for teaching detectors what to ignore. Its ranges are wider than any one s
 physical level. Frequencies are in cycles a sample, and times in samples.
 """
 
+from functools import partial
+
 import numpy as np
 import scipy.fft
 
 from uwasim.core.arrays import Floats, Samples, Singles
 from uwasim.core.gaussian import white_noise
 from uwasim.core.phase import phasors
+from uwasim.noise.model import NoiseModel, NoiseWindow
 
 _BINS = 128
+
+
+class ClutterNoise(NoiseModel):
+    """Noise with events that a detector could take for signals."""
+
+    trusted = True
+    rng_name = "clutter"
+
+    def __init__(self, *, clutter_crowd: float = 0.0) -> None:
+        self._crowd = clutter_crowd
+
+    def frames(self, rng: np.random.Generator, window: NoiseWindow) -> Samples:
+        draw = partial(
+            clutter_noise,
+            center_cycles=window.center_hz / window.sample_rate_hz,
+            width_cycles=window.bandwidth_hz / window.sample_rate_hz,
+            during=slice(*window.burst or [None]),
+            prominent=window.signal_absent,
+            crowd=self._crowd,
+        )
+        return np.stack([draw(rng, window.samples) for _ in range(window.rows)])
 
 
 def clutter_noise(

@@ -20,10 +20,23 @@ def in_band_snr_db(
     center_hz: ArrayLike,
     bandwidth_hz: ArrayLike,
 ) -> Floats:
-    """Return all the signal's power over the noise's in center_hz ± bandwidth_hz / 2.
+    """Measure the SNR: all the signal's power over the noise power inside the signal's band.
 
-    The noise's share is that of its DFT bins in the band, without a window. Time is the last axis;
-    give one band, or one for each row.
+    The noise's share is that of its DFT bins in the band, without a window.
+
+    Parameters
+    ----------
+    signal, noise
+        Complex baseband samples of the same shape, with time along the last axis.
+    sample_rate_hz
+        Their rate.
+    center_hz, bandwidth_hz
+        The band's offset from the carrier and its width, as one value or one for each row.
+
+    Returns
+    -------
+    ndarray
+        The SNR of each row, in dB.
 
     Examples
     --------

@@ -1,5 +1,8 @@
 """The kind of channel, its Doppler, and how much of its multipath is kept."""
 
+from collections import ChainMap
+from collections.abc import Collection
+from functools import cached_property
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator
@@ -10,10 +13,12 @@ from modsets.recipes.sections.hardware import HardwareSection
 from modsets.recipes.sections.signal import SignalSection
 from modsets.recipes.values import Numbers, Span, kind_or_path, lower_case
 from modsets.store.columns import Labels
+from uwasim.channel import CHANNELS
 from uwasim.core import SLOWEST_SOUND_MPS, require_band_fits, require_between
 from uwasim.ocean import MAX_CLOSING_SPEED_MPS
+from uwasim.propagation import PROPAGATION_MODELS
 
-CHANNEL_KINDS = ("rays", "none")
+CHANNEL_KINDS: Collection[str] = ChainMap(CHANNELS, PROPAGATION_MODELS)  # type: ignore[arg-type]
 _USABLE_BAND = 0.4  # Of the sample rate, each side of the carrier: where the channel is exact.
 
 SIMULATED = Need('channel = "rays"', lambda section: section.propagation.is_simulated)
@@ -42,7 +47,7 @@ class ChannelSection(Section):
 
     channel: _Channel = key(
         "rays",
-        'The channel is "rays" for ray tracing, "none", or the path of a measured channel.',
+        'The channel is a propagation model such as "rays", "none", or the path of a measured one.',
         kinds=CHANNEL_KINDS,
     )
     closing_speed_mps: Span = key(
@@ -77,12 +82,13 @@ class ChannelSection(Section):
         needs=_SIMULATED,
     )
 
-    @property
+    # What the registries say is kept, so that it travels with the recipe to other processes.
+    @cached_property
     def is_simulated(self) -> bool:
-        """Whether the channel is computed from the sea that the recipe describes."""
-        return self.channel == "rays"
+        """Whether a propagation model computes the channel from the recipe's sea."""
+        return self.channel in PROPAGATION_MODELS
 
-    @property
+    @cached_property
     def channel_path(self) -> str | None:
         return None if self.channel in CHANNEL_KINDS else self.channel
 

@@ -80,8 +80,6 @@ class GeometrySection(Section):
         if self.propagation.is_simulated:
             self.require_in_water()
             self.tank.require_room(self.range_m[1])
-        elif not self.propagation.channel_path and self.hydrophones > 1:
-            raise ValueError('an array needs a channel, and channel is "none"')
         if self.signal.samples * self.hydrophones > _MAX_FRAME_VALUES:
             raise ValueError(f"samples times hydrophones may be at most {_MAX_FRAME_VALUES:,}")
 

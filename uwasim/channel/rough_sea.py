@@ -1,4 +1,4 @@
-"""Many short channels at once, each with its own waves, fading, heave and array."""
+"""Many time-varying links at once, each with its own surface waves, fading and heave."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,11 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uwasim.channel.fading import MicroPaths
-from uwasim.channel.multipath import Channels
-from uwasim.channel.perturbations import MIN_KNOT_SAMPLES, Changes
-from uwasim.channel.snapshots import ray_keys
-from uwasim.channel.surface_waves import Surface, bounce_geometry
-from uwasim.channel.time_varying import KNOT_STEP_S, KNOTS_PER_COHERENCE
+from uwasim.channel.model import USUAL_WINDOW
+from uwasim.channel.multipath import MultipathFilter
+from uwasim.channel.perturbations import (
+    KNOT_STEP_S,
+    KNOTS_PER_COHERENCE,
+    MIN_KNOT_SAMPLES,
+    Perturbations,
+)
+from uwasim.channel.snapshots import ray_keys, require_geometry
+from uwasim.channel.static import StaticChannel
+from uwasim.channel.surface_waves import WaveField, bounce_geometry
+from uwasim.channel.window import ChannelWindow
 from uwasim.core.arrays import Floats, Integers, Samples, run_starts
 from uwasim.core.hash_rng import keys_of, uniform
 from uwasim.core.paths import Paths
@@ -39,10 +46,11 @@ class Heave(NamedTuple):
     period_s: ArrayLike = 8.0
 
 
-class RoughChannels:
-    """`Channels` for frames that begin at time zero, in seas that change during them.
+class RoughSeaChannel(StaticChannel):
+    """Steadily moving paths that waves, fading and heave perturb. No ray is traced again.
 
-    An example's values depend on its own paths, parameters and seed alone.
+    That serves for the seconds that a frame lasts. A link depends on its own paths, parameters and
+    seed alone.
 
     Parameters
     ----------
@@ -60,17 +68,18 @@ class RoughChannels:
         sites: Sites,
         seeds: Integers,
         *,
-        sample_rate_hz: float,
-        carrier_hz: float,
-        samples: int,
         hydrophones: int = 1,
         waves: Waves | None = None,
         scattering: Scattering | None = None,
         heave: Heave | None = None,
         least_coherence_time_s: float = KNOTS_PER_COHERENCE * KNOT_STEP_S,
     ) -> None:
-        if paths.launch_deg is None or paths.receivers != seeds.size * hydrophones:
-            raise ValueError(f"traced paths to {seeds.size * hydrophones} receivers are needed")
+        super().__init__(paths, hydrophones=hydrophones)
+        paths = self.paths
+        require_geometry(paths)
+        assert paths.launch_deg is not None
+        if self.links != seeds.size:
+            raise ValueError(f"there are {seeds.size} seeds for {self.links} links")
         if scattering and np.min(scattering.coherence_time_s) < least_coherence_time_s:
             raise ValueError(f"coherence_time_s must be at least {least_coherence_time_s:g}")
         sea = self._sea = paths.receiver // hydrophones
@@ -84,7 +93,7 @@ class RoughChannels:
         source_mps = each(sites.source_speed_mps)
         slack_s = np.zeros(len(paths))
 
-        self._surface = waves and Surface(waves, keys_of(seeds, 0))
+        self._surface = waves and WaveField(waves, keys_of(seeds, 0))
         if self._surface:
             self._bounces = kind[:, 1]
             self._geometry = bounce_geometry(
@@ -98,7 +107,7 @@ class RoughChannels:
                 surface_mps=each(sites.surface_speed_mps),
             )
             slack_s += self._surface.slack_s(sea, self._bounces, self._geometry)
-            self._paths, self._range_m = paths, each(sites.range_m)
+            self._range_m = each(sites.range_m)
 
         self._heave = None
         if heave:
@@ -128,51 +137,44 @@ class RoughChannels:
                 rows, delay_s=rows.delay_s + self._micro.lag_s, gain=rows.gain * self._rms
             )
 
-        self._channels = Channels(
-            rows,
-            sample_rate_hz=sample_rate_hz,
-            carrier_hz=carrier_hz,
-            heard_start_s=0.0,
-            samples=samples,
-            hydrophones=hydrophones,
-            slack_s=slack_s[self._path],
-        )
-        step_s = least_coherence_time_s / KNOTS_PER_COHERENCE
-        self._time_s = self._channels.knot_times(
-            min(step_s, max(KNOT_STEP_S, MIN_KNOT_SAMPLES / sample_rate_hz))
-        )
-        self._changing = bool(waves or scattering or heave)
-        self._hydrophones, self._samples = hydrophones, samples
+        self._rows, self._slack_s = rows, slack_s[self._path]
+        self._fading_step_s = least_coherence_time_s / KNOTS_PER_COHERENCE
         self._path_starts = run_starts(np.bincount(sea, minlength=seeds.size))
         self._row_starts = run_starts(rows.counts)[::hydrophones]
-        self.sent_samples = self._channels.sent_samples[::hydrophones]
-        self.mean_doppler = self._channels.mean_doppler.reshape(-1, hydrophones).mean(axis=1)
 
-    def apply(self, inputs: Samples, input_runs: Integers, *, first: int = 0) -> Samples:
-        """Return (example, hydrophone, sample) for some examples, as `Channels.apply` does."""
-        count, hydrophones = len(input_runs), self._hydrophones
-        out = np.empty((count, hydrophones, self._samples), np.complex64)
-        most_knots = int(np.diff(self._row_starts).max()) * self._time_s.size
-        at_once = max(_KNOTS_AT_ONCE // most_knots, 1) if self._changing else count
-        for done in range(0, count, at_once):
-            runs, start = input_runs[done : done + at_once], first + done
-            out[done : done + at_once] = self._channels.apply(
+    def _longest_window(self, sample_rate_hz: float) -> int:
+        return USUAL_WINDOW
+
+    def _apply(
+        self,
+        multipath: MultipathFilter,
+        window: ChannelWindow,
+        inputs: Samples,
+        runs: Integers,
+        first: int,
+    ) -> Samples:
+        wave_step_s = max(KNOT_STEP_S, MIN_KNOT_SAMPLES / window.sample_rate_hz)
+        time_s, each = multipath.knot_times(min(self._fading_step_s, wave_step_s)), self.hydrophones
+        out = np.empty((len(runs), each, window.samples), np.complex64)
+        at_once = max(_KNOTS_AT_ONCE // (int(np.diff(self._row_starts).max()) * time_s.size), 1)
+        for done in range(0, len(runs), at_once):
+            some, start = runs[done : done + at_once], first + done
+            out[done : done + at_once] = multipath.apply(
                 inputs,
-                runs.repeat(hydrophones, axis=0),
-                first=start * hydrophones,
-                changes=self._changes(start, start + len(runs)) if self._changing else None,
-            ).reshape(len(runs), hydrophones, -1)
+                some.repeat(each, axis=0),
+                first=start * each,
+                changes=self._perturbations(time_s, start, start + len(some)),
+            ).reshape(len(some), each, -1)
         return out
 
-    def _changes(self, first: int, stop: int) -> Changes:
-        time_s = self._time_s
+    def _perturbations(self, time_s: Floats, first: int, stop: int) -> Perturbations:
         paths, rows = (
             slice(*starts[[first, stop]]) for starts in (self._path_starts, self._row_starts)
         )
         delay_s = np.zeros((paths.stop - paths.start, time_s.size))
         if self._surface:
             sent, heard = np.zeros((2, *delay_s.shape, 3))
-            sent[..., 0], heard[..., 0] = time_s - self._paths.delay_s[paths, None], time_s
+            sent[..., 0], heard[..., 0] = time_s - self.paths.delay_s[paths, None], time_s
             heard[..., 1] = self._range_m[paths, None]
             delay_s += self._surface.delays_s(
                 self._sea[paths], self._bounces[paths], self._geometry[paths, None], sent, heard
@@ -181,7 +183,7 @@ class RoughChannels:
             swing_s, phase, omega = (column[paths, None] for column in self._heave)
             delay_s += swing_s * np.sin(phase + omega * time_s)
         if self._micro is None:
-            return Changes(time_s, delay_s, np.ones(delay_s.shape, np.complex128))
+            return Perturbations(time_s, delay_s, np.ones(delay_s.shape, np.complex128))
         gain = self._micro.gains(time_s, rows)
         gain *= 1 / self._rms[rows, None]
-        return Changes(time_s, delay_s[self._path[rows] - paths.start], gain)
+        return Perturbations(time_s, delay_s[self._path[rows] - paths.start], gain)

@@ -1,26 +1,22 @@
 """Everything that examples are made from."""
 
-import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from modsets.recipes.files import load_recipe
-from modsets.recipes.recipe import UNITS, Recipe
+from modsets.recipes.recipe import Recipe
 from modsets.recipes.sections.channel import CHANNEL_KINDS
-from modsets.recipes.sections.noise import NOISE_KINDS, OCEAN_NOISES
 from modsets.recipes.sections.water import PROFILE_KINDS
 from modsets.recipes.values import NOISE_CLASS
+from modsets.synthesis.channels import ChannelSupply, NamedChannels, SimulatedChannels
 from modsets.synthesis.rng import Streams
 from uwasim.io import read_cast
 from uwasim.waveforms import WAVEFORM_FAMILIES
-
-if TYPE_CHECKING:
-    from modsets.synthesis.batch import Batch
+from uwasim.noise import require_clear_choice
 
 
-class Synthesizer:
+class Materials:
     """A recipe and a seed, with the files that the recipe names read and checked."""
 
     def __init__(self, recipe: Recipe, seed: int) -> None:
@@ -28,16 +24,10 @@ class Synthesizer:
             raise ValueError(f"the seed must be a whole number from 0 to 2**63 - 1, got {seed}")
         self.seed = int(seed)
         self.notes: list[str] = []
-        self.units, self.defaults = UNITS, Recipe().to_dict()
-        for kind in set(recipe.background.noise) & {*OCEAN_NOISES, "clutter"}:
-            if Path(kind).exists():
-                raise ValueError(
-                    f"{kind} is both a kind of noise and a path here; write ./{kind} for the "
-                    "recordings, or run from another folder for the simulated noise"
-                )
+        for choice in recipe.background.noise:
+            require_clear_choice(choice)
         for path, kinds in (
             (recipe.water.cast_path, PROFILE_KINDS),
-            (recipe.background.noise_path, NOISE_KINDS),
             (recipe.propagation.channel_path, CHANNEL_KINDS),
         ):
             if path is not None and not Path(path).exists():
@@ -73,10 +63,15 @@ class Synthesizer:
             recipe.geometry.hydrophones == 1 :
         ]
         self.measured = None
+        self.channels: ChannelSupply
         if recipe.propagation.channel_path:
             from modsets.synthesis.measured_channel import MeasuredChannel
 
-            self.measured = MeasuredChannel(recipe)
+            self.channels = self.measured = MeasuredChannel(recipe, self.streams)
+        elif recipe.propagation.is_simulated:
+            self.channels = SimulatedChannels(recipe, self.cast)
+        else:
+            self.channels = NamedChannels(recipe, self.streams)
 
         self.own = None
         # Frames of noise alone take every step that the others do, and then lose their signal.
@@ -97,47 +92,3 @@ class Synthesizer:
         owners = self.measured, self.recorded
         self.ingredients = [owner.ingredients for owner in owners if owner]
         self.ingredients += self.own.ingredients if self.own else []
-
-    def files(self) -> dict[str, bytes]:
-        """Return what a store keeps beside its arrays."""
-        if not self.ingredients:
-            return {}
-        from modsets.store.provenance.fingerprints import FILE, joined
-
-        return {FILE: joined(one.prints for one in self.ingredients).to_bytes()}
-
-    @property
-    def examples(self) -> int:
-        return self.recipe.examples
-
-    def batch(self, start: int, stop: int) -> "Batch":
-        from modsets.synthesis.batch import Batch
-
-        return Batch(self, start, stop)
-
-    def attributes(self) -> dict[str, Any]:
-        """Return all that decides the examples, as JSON."""
-        attributes = {
-            "sample_rate_hz": self.recipe.signal.sample_rate_hz,
-            "carrier_hz": self.recipe.signal.carrier_hz,
-            "seed": self.seed,
-            "recipe": self.recipe.to_dict(),
-        }
-        if self.cast is not None:
-            attributes["cast"] = {
-                name: getattr(self.cast, name).tolist() for name in ("depth_m", "speed_mps")
-            }
-        if self.measured:
-            with Path(self.recipe.propagation.channel).open("rb") as file:
-                attributes["channel_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
-        if self.own:
-            attributes["waveforms_sha256"] = self.own.digests
-        if self.recorded:
-            digest = hashlib.sha256()
-            for pool in self.recorded.pools.values():
-                for clip in pool.clips:
-                    digest.update(clip.recording.encode() + clip.samples.tobytes())
-            attributes["noise_sha256"] = digest.hexdigest()
-        if self.ingredients:
-            attributes["source_count"] = sum(len(one.prints.recordings) for one in self.ingredients)
-        return attributes
