@@ -7,7 +7,7 @@ from measures import band_power
 from scipy import stats
 
 import uwasim as uw
-from uwasim.noise import recorded
+from uwasim.io import noise_files
 
 
 def record(path, rate_hz, seconds, seed=0, tone_hz=None):
@@ -109,7 +109,7 @@ def test_dropouts_and_copies_are_left_out(tmp_path):
 
 
 def test_memory_for_long_recordings_is_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(recorded, "MAX_KEPT_SAMPLES", 8000)
+    monkeypatch.setattr(noise_files, "MAX_KEPT_SAMPLES", 8000)
     for seed in range(2):
         record(tmp_path / f"{seed}.wav", 48_000, 10, seed)
     assert [clip.samples.size for clip in read(tmp_path).clips] == pytest.approx(

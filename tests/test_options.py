@@ -19,7 +19,8 @@ DATA = Path(__file__).parent / "data"
 # These say how or where a result is made, and must not change it.
 NEUTRAL = {"--workers", "--scheduler", "--device", "--overwrite", "--out"}
 SEA = "--closing-speed 1|--source-track ../track.csv|--receiver-track ../track.csv|--heave 0.3|"
-SEA += "--heave-period 3|--wind 3|--coherence-time 1|--rice-factor 9|--depths 3,4|--hydrophones 9|--model x|"
+SEA += "--heave-period 3|--wind 3|--coherence-time 1|--rice-factor 9|--depths 3,4|--hydrophones 9|"
+SEA += "--model x|"
 SCENE = "--frequency 900|--profile ../cast.csv|--csv|--json|"
 TRAIN = "--seed 1|--epochs 3|--minutes 1e-9|--batch-size 3|--learning-rate 0.3|--shuffle-labels|"
 FORMS = "--csv|--json|"

@@ -78,10 +78,10 @@ from .propagation.model import PropagationModel as PropagationModel
 from .propagation.rays.fans import Rays as Rays
 from .propagation.rays.fans import trace_eigenrays as trace_eigenrays
 from .propagation.rays.fans import trace_rays as trace_rays
-from .waveforms.family import WaveformFamily as WaveformFamily
-from .waveforms.formula import FormulaFamily as FormulaFamily
 from .propagation.registry import PROPAGATION_MODELS as PROPAGATION_MODELS
 from .propagation.transmission_loss import trace_field as trace_field
+from .waveforms.family import WaveformFamily as WaveformFamily
+from .waveforms.formula import FormulaFamily as FormulaFamily
 from .waveforms.modulation import Waveform as Waveform
 from .waveforms.modulation import modulate as modulate
 from .waveforms.registry import MODULATIONS as MODULATIONS

@@ -63,7 +63,10 @@ class NamedChannels:
         name, wanted = recipe.propagation.channel, recipe.geometry.hydrophones
         self._make, self._streams = CHANNELS[name], streams
         if (given := self._make(np.zeros(1, np.int64)).hydrophones) != wanted:
-            raise ValueError(f"an array of {wanted} needs a channel with as many hydrophones, and {name} has {given}")
+            raise ValueError(
+                f"an array of {wanted} needs a channel with as many hydrophones, "
+                f"and {name} has {given}"
+            )
 
     def draw(
         self, window: ChannelWindow, labels: Labels, start: int

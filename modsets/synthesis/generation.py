@@ -11,8 +11,8 @@ from modsets.recipes.files import RecipeSource, load_recipe
 from modsets.recipes.recipe import Recipe
 from modsets.store.job import on_threads, write_store
 from modsets.store.places import Place, locate
-from uwasim.core import Progress, no_progress
 from modsets.synthesis.synthesizer import Synthesizer
+from uwasim.core import Progress, no_progress
 
 
 def generate(

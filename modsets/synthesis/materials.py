@@ -12,8 +12,8 @@ from modsets.recipes.values import NOISE_CLASS
 from modsets.synthesis.channels import ChannelSupply, NamedChannels, SimulatedChannels
 from modsets.synthesis.rng import Streams
 from uwasim.io import read_cast
-from uwasim.waveforms import WAVEFORM_FAMILIES
 from uwasim.noise import require_clear_choice
+from uwasim.waveforms import WAVEFORM_FAMILIES
 
 
 class Materials:

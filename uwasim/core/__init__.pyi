@@ -15,7 +15,6 @@ from .gaussian import white_noise as white_noise
 from .hash_rng import STEP as STEP
 from .hash_rng import scramble as scramble
 from .hash_rng import uniform as uniform
-from .impulse_response import ImpulseResponse as ImpulseResponse
 from .jit import inline as inline
 from .jit import kernel as kernel
 from .jit import summing as summing

@@ -20,25 +20,32 @@ _UNITS = {"time": "s", "delay": "s", "doppler": "Hz", "lag": "s"}
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
 class ImpulseResponse:
-    """Baseband taps against hydrophone, time and delay. `propagate` and `transmit` replay it.
+    """A time-varying impulse response, which `propagate` and `transmit` replay.
 
-    Attributes
+    Parameters
     ----------
     taps
-        Of shape (hydrophone, time, delay). A single time is a channel that never changes.
+        The complex baseband taps, of shape (hydrophone, time, delay). A single time is a channel
+        that never changes.
+    delay_rate_hz, time_rate_hz
+        The rates at which the taps are sampled along delay and along time.
+    carrier_hz
+        The frequency on which the baseband is centred.
     first_delay_s
         The delay of the first tap.
     phase_rad
-        The common motion that was taken out of the taps, as (hydrophone, sample) at the delay
-        rate. With `phase_is_delay`, it also advances the signal by phase / (2 pi carrier).
+        The common motion that was taken out of the taps, as (hydrophone, sample) at the delay rate.
+    phase_is_delay
+        Whether that phase also advances the signal, by phase / (2 pi carrier).
     stretch
-        A last, steady scaling of time: the output lasts this many times longer.
+        A last, steady scaling of time. The output lasts this many times longer.
     cubic
         Whether taps follow a cubic spline in time, or straight lines.
     bandwidth_hz
         The band that was measured, if it is less than the delay rate.
     fading_time_s
-        For each hydrophone, where the paths are known. Taps alone cannot tell fading from motion.
+        The fading time of each hydrophone, if the paths are known. Taps alone cannot tell fading
+        from motion.
 
     Examples
     --------
@@ -79,6 +86,7 @@ class ImpulseResponse:
 
     @property
     def hydrophones(self) -> int:
+        """How many hydrophones there are."""
         return len(self.taps)
 
     @property
@@ -92,36 +100,71 @@ class ImpulseResponse:
 
     @property
     def band_hz(self) -> tuple[float, float]:
+        """The lowest and the highest frequency at which the channel is known."""
         half_hz = min(self.bandwidth_hz or math.inf, self.delay_rate_hz) / 2
         return self.carrier_hz - half_hz, self.carrier_hz + half_hz
 
     def select(self, hydrophones: ArrayLike) -> "ImpulseResponse":
-        """Return the channel to some hydrophones, counted from zero."""
+        """Select the channel to some hydrophones.
+
+        Parameters
+        ----------
+        hydrophones
+            Their numbers, counted from zero.
+
+        Returns
+        -------
+        ImpulseResponse
+            The response of those hydrophones, in that order.
+        """
         rows = chosen_hydrophones(hydrophones, self.hydrophones)
         phase = None if self.phase_rad is None else self.phase_rad[rows]
         fading_s = None if self.fading_time_s is None else self.fading_time_s[rows]
         return replace(self, taps=self.taps[rows], phase_rad=phase, fading_time_s=fading_s)
 
     def tapered(self) -> "ImpulseResponse":
-        """Return it with a Hann window over its band, so that paths show without sidelobes."""
+        """Weigh the band by a Hann window, so that paths show without sidelobes.
+
+        Returns
+        -------
+        ImpulseResponse
+            The tapered response, which is for pictures and not for replay.
+        """
         taps = np.pad(self.taps, [(0, 0), (0, 0), (1, 1)])
         smooth = (taps[..., :-2] + 2 * self.taps + taps[..., 2:]) / np.float32(math.sqrt(6))
         return replace(self, taps=smooth.astype(np.complex64))
 
     def to_xarray(self) -> "xarray.DataArray":
-        """Return the taps, from which any common motion has been taken out."""
+        """Label the taps, from which any common motion has been taken out.
+
+        Returns
+        -------
+        xarray.DataArray
+            The taps against hydrophone, time and delay, in seconds.
+        """
         time_s = np.arange(self.taps.shape[1]) / self.time_rate_hz
         return self._labelled("impulse_response", self.taps, time=time_s, delay=self._delay_s)
 
     def power_delay_profile(self) -> "xarray.DataArray":
-        """Return each tap's mean power."""
+        """Average the power of each tap over time.
+
+        Returns
+        -------
+        xarray.DataArray
+            The power against hydrophone and delay.
+        """
         power = np.stack([_power(taps).mean(axis=0, dtype=np.float64) for taps in self.taps])
         return self._labelled("power_delay_profile", power, delay=self._delay_s)
 
     def scattering_function(self) -> "xarray.DataArray":
-        """Return power against Doppler shift and delay, which sums to the power-delay profile.
+        """Work out the delay-Doppler scattering function, which sums to the power-delay profile.
 
         It is one periodogram with a Hann window, so it weighs the middle of the record most.
+
+        Returns
+        -------
+        xarray.DataArray
+            The power against hydrophone, Doppler shift in Hz, and delay.
         """
         power = np.stack([_doppler_spectra(taps) for taps in self.taps])
         return self._labelled(
@@ -129,12 +172,22 @@ class ImpulseResponse:
         )
 
     def statistics(self, *, dynamic_range_db: float = 30.0) -> "xarray.Dataset":
-        """Return each hydrophone's gain, spreads, time correlation and coherence time.
+        """Measure each hydrophone's gain, spreads, time correlation and coherence time.
 
         Spreads are root-mean-square widths. The coherence time is the lag at which the correlation
         first falls to a half, and is infinite if it does not within half the record. The fading
-        time is the same once each tap's mean is taken out. Taps more than `dynamic_range_db` below
-        the strongest are taken as noise, and are left out.
+        time is the same once each tap's mean is taken out.
+
+        Parameters
+        ----------
+        dynamic_range_db
+            Taps more than this below the strongest are taken as noise, and are left out.
+
+        Returns
+        -------
+        xarray.Dataset
+            `gain_db`, `delay_spread_s`, `doppler_spread_hz`, `coherence_time_s` and `fading_time_s`
+            for each hydrophone, and `correlation` against lag.
         """
         import xarray
 

@@ -33,28 +33,32 @@ _COLUMNS: dict[str, tuple[Any, str]] = {
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class Paths:
-    """The paths from one source to one or more receivers: H(f) = sum gain exp(-2j pi f delay).
+    """The multipath arrivals from one source at one or more receivers.
 
-    Paths made by hand need only delays and gains, and are then flat in frequency. Index with a
-    mask, a slice or positions to select some.
+    The frequency response is H(f) = sum gain exp(-2j pi f delay). Paths made by hand need only
+    delays and gains, and are then flat in frequency. Each array has the shape (path,), and a number
+    serves for all paths. Index with a mask, a slice or positions to select some.
 
-    Attributes
+    Parameters
     ----------
     delay_s
-        Travel time of what arrives at time zero.
+        The travel time of what arrives at time zero.
     gain
-        Complex pressure re 1 at 1 m, without the carrier phase of the delay.
+        The complex pressure re 1 at 1 m, without the carrier phase of the delay.
     doppler, doppler_rate_per_s
-        Time scale, positive when the path shortens, and its growth. What arrives at time t was
-        sent at (1 + doppler) t + doppler_rate t**2 / 2 - delay.
+        The Doppler scale, positive when the path shortens, and its growth. What arrives at time t
+        was sent at (1 + doppler) t + doppler_rate t**2 / 2 - delay.
     receiver, receivers
         Which receiver each path reaches, counted from zero, and how many there are.
     frequency_hz, absorption, length_m
-        Where gains hold, and the model and lengths that carry them to other frequencies.
-    launch_deg, arrival_deg, surface_bounces, bottom_bounces, caustics
-        The geometry of traced paths, otherwise None. Angles are positive downwards.
+        The frequency at which the gains hold, and the absorption model and the lengths that carry
+        them to other frequencies.
+    launch_deg, arrival_deg
+        The angles of a traced path at its two ends, positive downwards, or else None.
+    surface_bounces, bottom_bounces, caustics
+        How often a traced path meets each boundary and a caustic, or else None.
     wall_bounces
-        Reflections from the walls of a tank, otherwise None.
+        How often a path meets the walls of a tank, or else None.
 
     Examples
     --------
@@ -142,13 +146,35 @@ class Paths:
         return np.flatnonzero(self.counts == 0).tolist()
 
     def for_receiver(self, receiver: int) -> "Paths":
-        """Return the channel to one receiver."""
+        """Select the channel to one receiver.
+
+        Parameters
+        ----------
+        receiver
+            The receiver, counted from zero.
+
+        Returns
+        -------
+        Paths
+            Its paths, with it as the only receiver.
+        """
         if not 0 <= receiver < self.receivers:
             raise ValueError(f"receiver must be from 0 to {self.receivers - 1}, got {receiver}")
         return replace(self[self.receiver == receiver], receiver=0, receivers=1)  # type: ignore[arg-type]
 
     def power_weighted_mean(self, values: Floats) -> Floats:
-        """Average one value for each path over the paths of each receiver."""
+        """Average a quantity over the paths of each receiver, weighted by their power.
+
+        Parameters
+        ----------
+        values
+            One value for each path.
+
+        Returns
+        -------
+        ndarray, shape (receiver,)
+            The means, which are zero for a receiver with no path.
+        """
         power = np.abs(self.gain) ** 2
         total = np.bincount(self.receiver, power, self.receivers)
         weighted = np.bincount(self.receiver, power * values, self.receivers)
@@ -161,7 +187,18 @@ class Paths:
         return np.sqrt(self.power_weighted_mean(lag_s**2))
 
     def frequency_response(self, frequency_hz: ArrayLike) -> Gains:
-        """Return H(f) at time zero, with a leading axis if there are several receivers."""
+        """Work out the transfer function H(f) at time zero, with absorption across the band.
+
+        Parameters
+        ----------
+        frequency_hz
+            The frequencies of sound, of shape (frequency,).
+
+        Returns
+        -------
+        ndarray, shape (frequency,) or (receiver, frequency)
+            The complex pressure re 1 at 1 m.
+        """
         frequencies = finite_vector("frequency_hz", frequency_hz, np.float64)
         extra_loss = nepers_per_m(self.absorption, frequencies)
         extra_loss -= nepers_per_m(self.absorption, self.frequency_hz or 0.0)
@@ -176,7 +213,13 @@ class Paths:
         return response[0] if self.receivers == 1 else response
 
     def to_xarray(self) -> "xarray.Dataset":
-        """Return the table, with units, along the dimension `path`."""
+        """Label the table of arrivals.
+
+        Returns
+        -------
+        xarray.Dataset
+            Each column with its units, along the dimension `path`.
+        """
         import xarray
 
         attrs: dict[str, Any] = {"receivers": self.receivers, "unreached": self.unreached}

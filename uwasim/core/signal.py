@@ -13,14 +13,19 @@ from uwasim.core.stream import Stream
 
 @dataclass(frozen=True, slots=True, init=False, eq=False)
 class Signal:
-    """Samples of x(t), which stands for the pressure Re(x(t) exp(2j pi carrier_hz t)).
+    """Baseband samples x(t), which stand for the pressure Re(x(t) exp(2j pi carrier_hz t)).
 
-    Attributes
+    Parameters
     ----------
     samples
-        complex64, of shape (samples,), or (receivers, samples) as heard by several receivers.
+        The samples, of shape (sample,), or (receiver, sample) as heard by several receivers. They
+        are kept as a read-only complex64 copy.
+    sample_rate_hz
+        Their rate.
+    carrier_hz
+        The frequency of sound on which the baseband is centred.
     start_s
-        Time of the first sample.
+        The time of the first sample.
 
     Examples
     --------
@@ -71,7 +76,18 @@ class Signal:
         )
 
     def passband(self, sample_rate_hz: float) -> Singles:
-        """Return the real sound from `start_s` on, as a sound card or a WAV file takes it.
+        """Move the signal to passband, as a sound card or a WAV file takes it.
+
+        Parameters
+        ----------
+        sample_rate_hz
+            The rate of the real samples, which must be more than twice the signal's highest
+            frequency.
+
+        Returns
+        -------
+        ndarray, shape (sample,) or (receiver, sample)
+            The float32 pressure from `start_s` on.
 
         Examples
         --------

@@ -26,14 +26,21 @@ def fade_in(samples: int) -> Singles:
 
 @dataclass(frozen=True, kw_only=True, slots=True, eq=False)
 class Stream:
-    """Channels of real passband or complex baseband samples, of which any stretch can be read.
+    """A signal of any length whose samples are worked out as they are read.
 
-    Attributes
+    It has channels of real passband or complex baseband samples, and any part of it can be read.
+
+    Parameters
     ----------
+    sample_rate_hz
+        The rate of the samples.
     carrier_hz
-        What baseband is centred on, or None for real samples.
+        The frequency on which baseband is centred, or None for real samples.
+    channels, samples
+        The shape of the whole signal.
     fetch
-        Returns `count` samples from `start`. It is asked only for samples that exist.
+        `fetch(start, count)` returns (channel, sample), as float32 or complex64. It is asked only
+        for samples that exist, unless the stream rings.
     rings
         Whether a filter's ringing exists before the first sample and after the last.
 
@@ -59,7 +66,22 @@ class Stream:
     def of(
         cls, samples: ArrayLike, *, sample_rate_hz: float, carrier_hz: float | None = None
     ) -> "Stream":
-        """Wrap an array, (sample,) or (channel, sample). With a carrier it is baseband."""
+        """Make a stream of an array.
+
+        Parameters
+        ----------
+        samples
+            The samples, of shape (sample,) or (channel, sample).
+        sample_rate_hz
+            Their rate.
+        carrier_hz
+            The centre of complex baseband. Without it the samples are real passband.
+
+        Returns
+        -------
+        Stream
+            A stream of a copy of the samples.
+        """
         if carrier_hz is None and np.iscomplexobj(samples):
             raise ValueError("complex samples need carrier_hz")
         dtype: Any = np.float32 if carrier_hz is None else np.complex64
@@ -76,10 +98,12 @@ class Stream:
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The type of the samples: float32 in passband, and complex64 at baseband."""
         return np.dtype(np.float32 if self.carrier_hz is None else np.complex64)
 
     @property
     def duration_s(self) -> float:
+        """The length of the signal."""
         return self.samples / self.sample_rate_hz
 
     @property
@@ -96,7 +120,20 @@ class Stream:
         return self.carrier_hz - half_hz, self.carrier_hz + half_hz
 
     def read(self, start: int = 0, count: int | None = None) -> Block:
-        """Return a stretch, by default to the end. Outside its length it is zero, or rings."""
+        """Read some samples. Outside its length the signal is zero, or rings.
+
+        Parameters
+        ----------
+        start
+            The first sample, which may be negative.
+        count
+            How many to read, by default all to the end.
+
+        Returns
+        -------
+        ndarray, shape (channel, sample)
+            The samples.
+        """
         count = self.samples - start if count is None else count
         first, stop = max(start, 0), min(start + count, self.samples)
         if count > 0 and (self.rings or stop - first == count):
@@ -125,7 +162,18 @@ class Stream:
         return replace(self, fetch=lambda start, count: self.fetch(start, count) * gain)
 
     def blocks(self, size: int | None = None) -> Iterator[Block]:
-        """Yield the whole signal in order, by default a few megabytes at a time."""
+        """Read the whole signal in order, in bounded memory.
+
+        Parameters
+        ----------
+        size
+            The length of a block, by default a few megabytes.
+
+        Returns
+        -------
+        iterator of ndarray, shape (channel, sample)
+            The blocks.
+        """
         size = size or self.block_size
         for start in range(0, self.samples, size):
             yield self.fetch(start, min(size, self.samples - start))

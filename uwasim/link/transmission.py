@@ -157,6 +157,7 @@ def transmit(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from uwasim import Paths
     >>> ping = np.hanning(4800) * np.sin(2 * np.pi * 0.25 * np.arange(4800))
     >>> heard = transmit(ping, Paths(delay_s=[0.5], gain=[0.009]), sample_rate_hz=48_000)
