@@ -11,10 +11,18 @@ class Arrivals(NamedTuple):
 
     Attributes
     ----------
-    hydrophone, surface_bounces, bottom_bounces
-        Which hydrophone each path reaches, and how often it meets each boundary, of shape (path,).
-    delay_s, gain, length_m
-        Its travel time, complex pressure re 1 at 1 m and length, of shape (path, time).
+    hydrophone
+        Which hydrophone each path reaches, of shape (path,).
+    surface_bounces
+        How often it meets the surface, of shape (path,).
+    bottom_bounces
+        How often it meets the seabed, of shape (path,).
+    delay_s
+        Its travel time, of shape (path, time).
+    gain
+        Its complex pressure re 1 at 1 m, of shape (path, time).
+    length_m
+        Its length, of shape (path, time).
     """
 
     hydrophone: Integers

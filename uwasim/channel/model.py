@@ -39,8 +39,10 @@ class ChannelModel(ABC):
 
     Attributes
     ----------
-    links, hydrophones
-        How many links there are, and how many hydrophones each has.
+    links
+        How many links there are.
+    hydrophones
+        How many hydrophones each link has.
     seed
         The seed from which `transmit` draws the noise of a single link.
     wind_mps

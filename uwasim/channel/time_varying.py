@@ -70,8 +70,10 @@ class Channel(ChannelModel):
     ----------
     path_count
         How many paths there are at time zero.
-    fades, is_steady
-        Whether there are waves or scattering, and whether nothing changes but steady Doppler.
+    fades
+        Whether there are waves or scattering.
+    is_steady
+        Whether nothing changes but by a steady Doppler scale.
 
     Examples
     --------

@@ -11,7 +11,7 @@ from uwasim.core.arrays import Floats, Integers, Samples
 class ChannelWindow:
     """The baseband samples that are wanted from each hydrophone of a channel.
 
-    Attributes
+    Parameters
     ----------
     sample_rate_hz, carrier_hz
         The form of both what is sent and what is heard.
@@ -36,7 +36,7 @@ class ChannelWindow:
 class ChannelFilter:
     """A channel made ready for one window. Its arrays have the shape (link,).
 
-    Attributes
+    Parameters
     ----------
     sent_start_s, sent_samples
         The time at which each link's input must start, and how long it must be to fill the window.

@@ -50,14 +50,20 @@ class Reception:
     ----------
     samples
         What was heard, as (sample,) or (hydrophone, sample), or None if it was written to a file.
-    sample_rate_hz, hydrophones, duration_s
-        The rate of the samples, their number of rows, and their length.
+    sample_rate_hz
+        The rate of the samples.
+    hydrophones
+        How many hydrophones heard them.
+    duration_s
+        Their length.
     delay_s
         The time from the first sample sent to the first sample heard.
     gain_db
         Scale the samples by this to have them in the units of the signal sent, taken at 1 m.
-    band_hz, snr_db
-        The band in which the SNR holds, and its value, which is infinite without noise.
+    band_hz
+        The lowest and highest frequency of the band in which the SNR holds.
+    snr_db
+        The in-band SNR, which is infinite without noise.
     full_scale_db
         The pressure that a sample of 1 stands for, in dB re 1 µPa, given a source level.
     """

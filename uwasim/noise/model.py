@@ -20,7 +20,7 @@ FRAME_SAMPLES = 1 << 15
 class NoiseWindow:
     """The complex baseband samples that are wanted of a noise, and the signal that they are for.
 
-    Attributes
+    Parameters
     ----------
     rows, samples
         The shape that is wanted. There is a row for each hydrophone.

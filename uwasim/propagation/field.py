@@ -30,8 +30,10 @@ class Field:
     ----------
     scene
         The scene, with the grid, mode and beams that were used.
-    range_m, depth_m
-        The axes of the grid.
+    range_m
+        The ranges of the grid.
+    depth_m
+        The depths of the grid.
     pressure
         The complex pressure re 1 at 1 m, which is the sum of gain exp(-2j pi f delay). Only its
         size is known unless the mode is coherent.

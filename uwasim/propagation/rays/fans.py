@@ -32,12 +32,18 @@ class Rays:
     ----------
     scene
         The scene that was traced.
-    range_m, depth_m
-        The points, as one array for each ray.
-    source_depth_m, launch_deg
-        Where each ray starts and its angle there, positive downwards, of shape (ray,).
-    surface_bounces, bottom_bounces
-        How often each ray meets each boundary, of shape (ray,).
+    range_m
+        The range of each point, as one array for each ray.
+    depth_m
+        The depth of each point, as one array for each ray.
+    source_depth_m
+        The depth at which each ray starts, of shape (ray,).
+    launch_deg
+        Its angle there, positive downwards, of shape (ray,).
+    surface_bounces
+        How often it meets the surface, of shape (ray,).
+    bottom_bounces
+        How often it meets the seabed, of shape (ray,).
     """
 
     scene: Scene
