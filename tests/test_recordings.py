@@ -80,7 +80,7 @@ def test_what_is_written_reads_back_and_is_not_replaced(tmp_path, name):
     stream = Stream.of(samples, sample_rate_hz=44_100)
     write_recording(tmp_path / name, stream)
     np.testing.assert_allclose(open_recording(tmp_path / name).read(), samples, atol=2e-7)
-    with pytest.raises(ValueError, match="--overwrite"):
+    with pytest.raises(ValueError, match="overwrite=True"):
         write_recording(tmp_path / name, stream)
 
 

@@ -10,7 +10,6 @@ import click
 import modsets
 from modsets.store import format_size, stem_of
 from uwasim.io import require_picture, save_figure
-from uwasim_cli.flags import naming_flags
 from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
 
 
@@ -80,7 +79,7 @@ def generate(
 
     started_s = time.monotonic()
     settings = check_settings([*given(options).items(), *map(parse_setting, changes)])
-    with naming_flags(), resumable(), progress() as on_progress:
+    with resumable(), progress() as on_progress:
         store = modsets.generate(
             recipe,
             out,

@@ -12,6 +12,7 @@ import click
 from uwasim.core import run_user_code
 from uwasim.io import guarding_inputs
 from uwasim_cli import channel, datasets, learning, ocean, recordings, scanning
+from uwasim_cli.flags import naming_flags
 
 _EXTRAS = {
     "train": ("jinja2", "safetensors", "sklearn", "threadpoolctl", "torch"),
@@ -100,3 +101,5 @@ for command in (
     *scanning.COMMANDS,
 ):
     main.add_command(command)
+    for leaf in getattr(command, "commands", {"": command}).values():
+        leaf.callback = naming_flags()(leaf.callback)

@@ -1,4 +1,4 @@
-"""Commands about the sea."""
+"""The commands for scenes, arrivals, rays, transmission loss and sound-speed profiles."""
 
 import warnings
 from collections.abc import Callable
@@ -37,10 +37,22 @@ class _Steps(click.ParamType):  # type: ignore[type-arg]
 def _scene_options(command: Command) -> Command:
     options = [
         click.argument("scene"),
-        click.option("--frequency", type=float, metavar="HZ", help="In place of the scene's."),
-        click.option("--profile", "cast", type=PATH, help="A cast, in place of the scene's speed."),
         click.option(
-            "--out", type=PATH, help="A file to write, in the form that its suffix names."
+            "--frequency",
+            type=float,
+            metavar="HZ",
+            help="Use this frequency instead of the scene's.",
+        ),
+        click.option(
+            "--profile",
+            "cast",
+            type=PATH,
+            help="Take the sound-speed profile from this CTD cast instead of from the scene.",
+        ),
+        click.option(
+            "--out",
+            type=PATH,
+            help="Write the result to this file, in the form that its suffix names.",
         ),
         click.option("--overwrite", is_flag=True, help="Replace the file that is there."),
     ]
@@ -104,7 +116,7 @@ def _trace(scene: "uwasim.Scene", dynamic_range_db: float) -> "uwasim.Paths":
 
 
 def _dynamic_range(default: float) -> Callable[[Command], Command]:
-    about = "Leave out what is this far below the strongest."
+    about = "Leave out the paths that are this far below a receiver's strongest."
     return click.option(
         "--dynamic-range", default=default, metavar="DB", show_default=True, help=about
     )
@@ -113,7 +125,7 @@ def _dynamic_range(default: float) -> Callable[[Command], Command]:
 @click.command()
 @_scene_options
 @_dynamic_range(60.0)
-@click.option("--receiver", type=int, help="Only this receiver, counted from 0.")
+@click.option("--receiver", type=int, help="Keep only the paths to this receiver, counted from 0.")
 def arrivals(
     scene: str,
     frequency: float | None,
@@ -124,7 +136,7 @@ def arrivals(
     dynamic_range: float,
     receiver: int | None,
 ) -> None:
-    """Print every path from the source to each receiver.
+    """Print the multipath arrivals from the source to each receiver.
 
     SCENE is a built-in name, a TOML file or a Bellhop .env file. --out takes .png, .svg, .pdf,
     .csv, .npz, .mat, .h5, or Bellhop's .arr or .env.
@@ -147,9 +159,15 @@ def arrivals(
 
 @click.command()
 @_scene_options
-@click.option("--angles", type=_Steps(), help="Launch angles in degrees, positive downwards.")
-@click.option("--count", type=int, help="How many rays to spread over the fan.")
-@click.option("--eigenrays", is_flag=True, help="Only the rays that reach the receivers.")
+@click.option(
+    "--angles",
+    type=_Steps(),
+    help="Launch the rays at these angles, in degrees and positive downwards.",
+)
+@click.option("--count", type=int, help="Spread this many rays over the source's fan.")
+@click.option(
+    "--eigenrays", is_flag=True, help="Draw only the eigenrays, which reach the receivers."
+)
 @_dynamic_range(30.0)
 def rays(
     scene: str,
@@ -198,17 +216,33 @@ def rays(
 @click.option(
     "--mode",
     type=click.Choice(["coherent", "semicoherent", "semi-coherent", "incoherent"], False),
-    help="How paths add.  [default: the scene's, or coherent]",
+    help="Add the paths' pressures (coherent) or their powers.  [default: the scene's, or coherent]",
 )
 @click.option(
     "--beams",
     type=click.Choice(["hat", "gaussian"], False),
-    help="Gaussian beams soften caustics and shadows.  [default: the scene's, or hat]",
+    help="Use beams of this shape. Gaussian ones soften caustics and shadows.  "
+    "[default: the scene's, or hat]",
 )
-@click.option("--ranges", type=_Steps(), help="In metres, in place of the scene's.")
-@click.option("--depths", type=_Steps(), help="In metres, in place of the scene's.")
-@click.option("--tolerance", default=0.1, metavar="DB", show_default=True, help="Of each path.")
-@click.option("--limits", type=(float, float), metavar="DB DB", help="Of a picture's colours.")
+@click.option(
+    "--ranges", type=_Steps(), help="Use these ranges, in metres, instead of the scene's."
+)
+@click.option(
+    "--depths", type=_Steps(), help="Use these depths, in metres, instead of the scene's."
+)
+@click.option(
+    "--tolerance",
+    default=0.1,
+    metavar="DB",
+    show_default=True,
+    help="Allow this much error in each path's share of a cell.",
+)
+@click.option(
+    "--limits",
+    type=(float, float),
+    metavar="DB DB",
+    help="Colour the picture from the first loss to the second.",
+)
 @click.option(
     "--float64-shd",
     is_flag=True,
@@ -287,9 +321,11 @@ def scenes(name: str | None, form: str | None) -> None:
     default=0.05,
     metavar="M/S",
     show_default=True,
-    help="How far the profile may stray from the cast.",
+    help="Let the thinned profile differ from the cast by this much.",
 )
-@click.option("--cast", "number", type=int, help="Which of the file's casts, from 0.")
+@click.option(
+    "--cast", "number", type=int, help="Read this one of the file's casts, counted from 0."
+)
 @table_options
 def profile(cast: Path, tolerance: float, number: int | None, form: str | None) -> None:
     """Print the cleaned sound-speed profile of a CTD cast.

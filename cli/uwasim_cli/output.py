@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import click
 
+from uwasim.core import Progress, no_progress
 from uwasim.io import inert
 from uwasim.propagation import DEFAULT_MODEL, PROPAGATION_MODELS
 
@@ -24,8 +25,8 @@ _LOG_EVERY_S = 10
 
 def table_options(command: Command) -> Command:
     """Give a command `--csv` and `--json`, which arrive as `form`."""
-    as_csv = click.option("--csv", "form", flag_value="csv", help="Print CSV.")
-    as_json = click.option("--json", "form", flag_value="json", help="Print JSON.")
+    as_csv = click.option("--csv", "form", flag_value="csv", help="Print the table as CSV.")
+    as_json = click.option("--json", "form", flag_value="json", help="Print the table as JSON.")
     return as_csv(as_json(command))
 
 
@@ -43,7 +44,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]], form: str 
 
 
 def is_speaker() -> bool:
-    """Under torchrun the first process speaks for all."""
+    """Return whether this process prints. Under torchrun only the first one does."""
     return os.environ.get("RANK", "0") == "0"
 
 
@@ -64,7 +65,7 @@ def refuse(reason: str, *names: str) -> None:
 
 @contextmanager
 def resumable() -> Iterator[None]:
-    """Answer Ctrl-C with how to go on."""
+    """Turn Ctrl-C into a message that says how to resume."""
     try:
         yield
     except KeyboardInterrupt:
@@ -73,10 +74,10 @@ def resumable() -> Iterator[None]:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, int, int], None]]:
+def progress() -> Iterator[Progress]:
     """Yield a function of (step, done, total) that draws a bar, or prints a line now and then."""
     if not is_speaker():
-        yield lambda step, done, total: None
+        yield no_progress
         return
     if not sys.stderr.isatty():
         yield _ProgressLog()

@@ -7,7 +7,6 @@ import click
 
 import modsets
 from modsets.store import stem_of
-from uwasim_cli.flags import naming_flags
 from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
 
 
@@ -98,7 +97,7 @@ def import_(paths: tuple[Path, ...], **options: Any) -> None:
 
     Without --carrier and --sample-rate, frames hold the recordings' whole band.
     """
-    with naming_flags(), resumable(), progress() as on_progress:
+    with resumable(), progress() as on_progress:
         store = modsets.import_recordings(paths, on_progress=on_progress, **given(options))
     click.echo(f"{store} is ready.", err=True)
 
@@ -131,7 +130,7 @@ def import_(paths: tuple[Path, ...], **options: Any) -> None:
 @click.option("--overwrite", is_flag=True, help="Replace the files that are there.")
 def export(store: str, out: Path | None, **options: Any) -> None:
     """Write a store's frames and labels as SigMF, passband WAV, NumPy, MATLAB or HDF5."""
-    with naming_flags(), progress() as on_progress:
+    with progress() as on_progress:
         paths = modsets.export(store, out or stem_of(store), on_progress=on_progress, **options)
     click.echo(f"Wrote {' and '.join(map(str, paths))}.", err=True)
 

@@ -72,7 +72,7 @@ def require_free(*paths: Path, overwrite: bool) -> None:
             raise ValueError(f"{path} is a folder")
         require_not_input(path)
         if os.path.lexists(path) and not overwrite:
-            raise ValueError(f"{path} exists; use --overwrite to replace it")
+            raise ValueError(f"{path} exists; use `overwrite=True` to replace it")
 
 
 def _partial(path: Path) -> Path:

@@ -59,7 +59,7 @@ class SampleArray(NamedTuple):
     def stream(self, sample_rate_hz: float | None) -> Stream:
         """Return the examples laid end to end. The rate serves if the file has none."""
         if (rate_hz := self.sample_rate_hz or sample_rate_hz) is None:
-            raise ValueError(f"{self.path} does not state its sample rate; give --input-rate")
+            raise ValueError(f"{self.path} does not state its sample rate; give the input's rate")
         length = self.size("sample")
 
         # Short rows are read many at a time, since opening the file costs more than one of them.
@@ -162,7 +162,7 @@ def _chosen(path: Path, found: dict[str, Variable], wanted: str | None) -> str:
     large = [name for name in fit if sizes[name] * _LEAST_SAMPLES > max(sizes.values())]
     large = [name for name in large if name.lower() not in ("t", "time")] or large
     if len(large) > 1 and "iq" not in large:
-        raise ValueError(f"{path} holds {listed}; choose one with --variable")
+        raise ValueError(f"{path} holds {listed}; choose one with `variable`")
     return "iq" if "iq" in large else large[0]
 
 
@@ -193,14 +193,14 @@ def _axes(
     if channels == "iq":
         if not pairs:
             raise ValueError(
-                f"{path} has no axis of two real numbers for --channels iq: it is {shape}"
+                f"{path} has no axis of two real numbers for `channels='iq'`: it is {shape}"
             )
         axes["iq"] = pairs[-1]
         free.remove(pairs[-1])
     elif channels is None and [axis for axis in pairs if axis or len(free) == 2]:
         raise ValueError(
             f"{path} is real with shape {shape}, and its axis of two could be I and Q, or two "
-            "hydrophones; give --channels iq or --channels each"
+            "hydrophones; give `channels='iq'` or `channels='each'`"
         )
     long = [axis for axis in free if shape[axis] >= _LEAST_SAMPLES]
     if sample_axis is not None:
@@ -232,7 +232,7 @@ def _require_time_along_rows(array: SampleArray, samples: int | None) -> None:
     if likeness(corner.T) > max(likeness(corner), 0) + 0.1:
         raise ValueError(
             f"{array.path} has shape {array.variable.shape}, and its signals seem to run down its "
-            "columns; give --sample-axis 0 if they do, and --sample-axis -1 if not"
+            "columns; give `sample_axis` 0 if they do, and `sample_axis` -1 if not"
         )
 
 

@@ -153,7 +153,7 @@ def _one_cast(readings: Readings, values: Values, is_good: np.ndarray, cast: int
         listed = "; ".join(f"{number} is {name}" for number, (name, _) in enumerate(casts[:4]))
         raise ValueError(
             f"{readings.path} holds {len(casts)} casts ({listed}); choose one, as with "
-            "`uwasim profile FILE --cast 0 --csv`"
+            "`uwasim profile FILE --cast 0 --csv` or `read_cast(FILE, cast=0)`"
         )
     if not 0 <= (cast or 0) < len(casts):
         raise ValueError(f"{readings.path} has casts 0 to {len(casts) - 1}, but not {cast}")
