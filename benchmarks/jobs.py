@@ -333,11 +333,11 @@ def scan(inputs: Inputs) -> Job:
 
 JOBS: dict[str, Callable[[Inputs], Job]] = {
     **{f"`generate {name}`": partial(generate, name) for name in modsets.RECIPES},
-    "`arrivals`, level": partial(arrivals, False),
-    "`arrivals`, uneven": partial(arrivals, True),
+    "`arrivals`, range-independent": partial(arrivals, False),
+    "`arrivals`, range-dependent": partial(arrivals, True),
     "`rays`": rays,
-    "`field`, level": partial(field, False),
-    "`field`, uneven": partial(field, True),
+    "`field`, range-independent": partial(field, False),
+    "`field`, range-dependent": partial(field, True),
     "`field`, drawn": field_picture,
     "`profile`": profile,
     "`transmit`": transmit,
