@@ -39,6 +39,8 @@ theme:
   name: readthedocs
   highlightjs: false  # It would be fetched from another site.
 
+extra_css: [style.css]
+
 markdown_extensions:
   - pymdownx.highlight: { noclasses: true }
   - pymdownx.superfences

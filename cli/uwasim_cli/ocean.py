@@ -216,7 +216,7 @@ def rays(
 @click.option(
     "--mode",
     type=click.Choice(["coherent", "semicoherent", "semi-coherent", "incoherent"], False),
-    help="Add the paths' pressures (coherent) or their powers.  [default: the scene's, or coherent]",
+    help="Add the paths as pressures or as powers.  [default: the scene's, or coherent]",
 )
 @click.option(
     "--beams",
