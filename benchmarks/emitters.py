@@ -23,7 +23,7 @@ from timing import UWASIM, run
 import modsets
 import uwasim_ssl
 from uwasim_ssl.reports.comparison import ROWS, Cell
-from uwasim_ssl.reports.metrics import proportion
+from uwasim_ssl.tasks.scores.metrics import proportion
 
 HERE = Path(__file__).resolve().parent
 WORK = HERE / ".results/emitters"

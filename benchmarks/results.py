@@ -18,7 +18,8 @@ from matplotlib.figure import Figure
 from page import write_section
 from timing import UWASIM, cores, run
 
-from uwasim_ssl.reports.figures import draw_rates, snr_text
+from uwasim_ssl.tasks.scores.figures import draw_rates
+from uwasim_ssl.tasks.scores.values import snr_text
 
 HERE = Path(__file__).resolve().parent
 WORK = HERE / ".results"

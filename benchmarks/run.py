@@ -46,6 +46,7 @@ def torchsig_rates(folder: Path) -> list[float]:
 
 def reading(folder: Path) -> None:
     from uwasim_ssl.features.batches import Batches
+    from uwasim_ssl.features.views import IQ_VIEW
     from uwasim_ssl.training.examples import Examples
     from uwasim_ssl.training.store_reader import StoreReader
 
@@ -56,7 +57,7 @@ def reading(folder: Path) -> None:
         started_s = time.perf_counter()
         store = StoreReader(path)
         rows = np.flatnonzero(store.column("split") == "train")
-        examples = Examples(store, rows, "iq")
+        examples = Examples(store, rows, IQ_VIEW)
         batches = Batches(examples.read, examples.blocks, rows, examples.fetch).shuffled(
             64, np.random.default_rng(0)
         )

@@ -202,7 +202,7 @@ def test_folders_give_classes_and_splits_and_may_be_links():
 
 @pytest.mark.parametrize("task", ["modulation", "emitter"])
 def test_names_come_out_of_every_command_as_they_went_in(task, monkeypatch):
-    monkeypatch.setattr("uwasim_ssl.tasks.modulation._LINEAR_STEPS", 5)
+    monkeypatch.setattr("uwasim_ssl.methods.supcon._LINEAR_STEPS", 5)
     names = ["$a_b_c$", "007", "_A01", "fw1", "fw1.0"]
     for name in names:
         for number in range(3):

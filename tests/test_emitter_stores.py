@@ -9,7 +9,7 @@ from modsets.synthesis.batch import Batch
 from modsets.synthesis.synthesizer import Synthesizer
 from uwasim import in_band_snr_db
 from uwasim_ssl.features.emitters import fingerprint
-from uwasim_ssl.features.views import view_of
+from uwasim_ssl.features.views import View, view_of
 
 
 def examples(name, count, seed=0, **settings):
@@ -20,7 +20,7 @@ def examples(name, count, seed=0, **settings):
 
 
 def impairments(frames):
-    rows = view_of("fingerprint", frames, np.arange(len(frames))).mean(axis=1)
+    rows = view_of(View(fingerprint.fingerprint_view), frames, np.arange(len(frames))).mean(axis=1)
     return rows, np.ascontiguousarray(rows[:, : fingerprint.ECHOES.stop]).view(np.complex64)
 
 

@@ -6,14 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import uwasim as uw
+from uwasim_ssl import ENCODERS
 from uwasim_ssl.features.band import find_band
 from uwasim_ssl.features.blind import MEASUREMENTS, SPECTRA
 from uwasim_ssl.features.carrier import best_track, power_spectra
 from uwasim_ssl.features.cyclostationary import PROFILE_BINS, find_cycles
 from uwasim_ssl.features.equaliser import Equaliser
-from uwasim_ssl.features.tones import describe_tones, find_lines
-from uwasim_ssl.features.views import VIEWS, view_of
+from uwasim_ssl.features.tones import find_lines, fit_combs
+from uwasim_ssl.features.views import view_of
 
+VIEWS = {encoder.view.cache_as: encoder.view for encoder in ENCODERS.values()}
 ECHOES = uw.Paths(delay_s=[0, 0.0013, 0.0041], gain=[1, -0.6j, 0.4])
 
 
@@ -63,9 +65,9 @@ def test_line_of_an_accelerating_link_is_followed_through_parts():
 )
 def test_best_comb_has_the_tones_that_were_sent(name, kind, order):
     band = receive(name, 70, -3)
-    combs = np.reshape(describe_tones(find_lines(band), band)[10:22], (3, 4))
-    assert combs[:, 0].argmax() == kind
-    assert 2000 * combs[kind, 3] == pytest.approx(70 * (order - 1), abs=0.5)
+    _, combs = fit_combs(find_lines(band).steady)
+    assert combs.score[:, 0].argmax() == kind
+    assert 2000 * combs.span_cycles[kind, 0] == pytest.approx(70 * (order - 1), abs=0.5)
 
 
 def test_sloping_noise_floor_is_levelled():
@@ -90,7 +92,7 @@ def test_any_frame_gives_a_finite_view(size, kind, view, scale):
         "click": n == 7,
         "burst": noise * (n < 99),
     }[kind]
-    result = view_of(view, (scale * frame)[None].astype(np.complex64), np.arange(1))
+    result = view_of(VIEWS[view], (scale * frame)[None].astype(np.complex64), np.arange(1))
     assert result.dtype == np.float32
     assert abs(result).max() < 1e3
     assert view != "blind" or result.shape == (1, SPECTRA * PROFILE_BINS + MEASUREMENTS)

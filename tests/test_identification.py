@@ -10,7 +10,10 @@ from measures import contents
 import modsets
 import uwasim_ssl
 from uwasim_cli.main import main
-from uwasim_ssl.models import augmentations, pretraining
+from uwasim_ssl.augmentations.iq import rotated_cropped_jittered
+from uwasim_ssl.methods.byol import ByolTwins, symmetric_loss
+from uwasim_ssl.methods.moco import MocoTwins
+from uwasim_ssl.methods.twins import Heads
 from uwasim_ssl.training import trainer
 
 SMALL = {"samples": 2048, "snr_db": 30, "per_class": 27, "unlabelled": 40}
@@ -30,7 +33,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def short_linear_stage(monkeypatch):
-    monkeypatch.setattr("uwasim_ssl.tasks.identifying._LINEAR_STEPS", 60)
+    monkeypatch.setattr("uwasim_ssl.methods.fine_tuning._LINEAR_STEPS", 60)
 
 
 def uwasim(*arguments):
@@ -43,15 +46,15 @@ def test_the_symmetric_loss_matches_the_papers_equation():
     def distance(w, z):
         return 2 - 2 * (w * z).sum(1) / np.linalg.norm(w, axis=1) / np.linalg.norm(z, axis=1)
 
-    loss = pretraining.symmetric_loss(*(torch.tensor(np.vstack(p)) for p in ((w1, w2), (z1, z2))))
+    loss = symmetric_loss(*(torch.tensor(np.vstack(p)) for p in ((w1, w2), (z1, z2))))
     np.testing.assert_allclose(loss, distance(w1, z2) + distance(w2, z1), rtol=1e-5)
 
 
 def test_the_target_takes_no_gradient_and_follows_at_the_papers_momentum():
-    byol = pretraining.Byol(
+    byol = ByolTwins(
         torch.nn.Linear(3, 4),
         features=4,
-        heads=pretraining.Heads(8, 2),
+        heads=Heads(8, 2),
         pair=lambda x: x.repeat(2, 1),
     )
     byol(torch.randn(6, 3)).mean().backward()
@@ -66,7 +69,7 @@ def test_the_papers_views_are_turned_unbroken_crops_with_noise_up_to_unit_varian
     torch.manual_seed(0)
     chirp = np.exp(1j * np.pi * np.arange(2048) ** 2 / 2048)
     iq = torch.tensor(np.stack([chirp.real, chirp.imag]), dtype=torch.float32).expand(200, 2, -1)
-    views = augmentations.rotated_cropped_jittered(5 * iq).numpy()
+    views = rotated_cropped_jittered(5 * iq).numpy()
     crops = np.lib.stride_tricks.sliding_window_view(chirp, 1024)
     match = (views[:, 0] + 1j * views[:, 1]) @ crops.conj().T / (1024 * np.sqrt(2))
     start = abs(match).argmax(axis=1)
@@ -228,10 +231,10 @@ def test_a_run_of_format_1_gives_its_old_answers():
 
 
 def test_moco_starts_with_the_batch_as_rivals_so_that_one_point_is_no_answer():
-    moco = pretraining.Moco(
+    moco = MocoTwins(
         torch.nn.Identity(),
         features=4,
-        heads=pretraining.Heads(8, 4),
+        heads=Heads(8, 4),
         pair=lambda x: x.repeat(2, 1),
         queue=64,
     )

@@ -84,7 +84,10 @@ COMMANDS = {
         ["../a.zarr --out x.npy", "../a.zarr --out x --format wav"],
         "--format sigmf|--split test|--limit 2|--clean|--wav-rate 96000",
     ),
-    "train detector": (["../a.zarr --epochs 2"], TRAIN + "--from ../detector"),
+    "train detector": (
+        ["../a.zarr --epochs 2"],
+        TRAIN + "--from ../detector|--encoder survey|--method supcon|--temperature 0.5",
+    ),
     "train modulation": (
         ["../a.zarr --batch-size 4 --epochs 4", "../a.zarr --batch-size 2 --encoder survey"],
         TRAIN + "--encoder iq-resnet|--method cross-entropy|--temperature 0.5|--from ../modulation",
@@ -124,8 +127,8 @@ IDLE = {
 def folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(path := tmp_path_factory.mktemp("options"))
-        for module in "modulation", "identifying":
-            patch.setattr(f"uwasim_ssl.tasks.{module}._LINEAR_STEPS", 2)
+        for module in "supcon", "fine_tuning":
+            patch.setattr(f"uwasim_ssl.methods.{module}._LINEAR_STEPS", 2)
         Path("cast.csv").write_text("depth,speed\n0,1500\n4,1501\n99,1470\n")
         Path("track.csv").write_text("time_s,depth_m\n0,4\n9,5\n")
         Path("sea.toml").write_text(

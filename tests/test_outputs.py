@@ -106,7 +106,7 @@ def test_the_features_used_longest_ago_give_way(monkeypatch):
         Path("cache", name).mkdir(parents=True)
         Path("cache", name, "0.npz").write_bytes(bytes(1000))
         os.utime(Path("cache", name), (1e9 - age,) * 2)
-    monkeypatch.setattr("uwasim_ssl.tasks.modulation._LINEAR_STEPS", 2)
+    monkeypatch.setattr("uwasim_ssl.methods.supcon._LINEAR_STEPS", 2)
     uwasim_ssl.train_modulation("a.zarr", "run", epochs=1)
     assert [Path("cache", name).exists() for name in names] == [True, False, False, True]
 

@@ -70,7 +70,7 @@ def test_the_endless_dataset_continues_a_stores_split_and_never_repeats(folder, 
 
 
 def test_training_mixes_stores_and_fine_tunes_to_new_classes(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("uwasim_ssl.tasks.modulation._LINEAR_STEPS", 30)
+    monkeypatch.setattr("uwasim_ssl.methods.supcon._LINEAR_STEPS", 30)
     quick = {"batch_size": 16, "epochs": 12}
     both = uwasim_ssl.train_modulation(
         [folder / "a.zarr", folder / "real.zarr"], tmp_path / "a", **quick

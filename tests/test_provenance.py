@@ -27,7 +27,7 @@ LIKE = {"carrier_hz": 11e3, "sample_rate_hz": 2000, "samples": 512}
 @pytest.fixture(autouse=True)
 def quick_and_in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("uwasim_ssl.tasks.modulation._LINEAR_STEPS", 2)
+    monkeypatch.setattr("uwasim_ssl.methods.supcon._LINEAR_STEPS", 2)
 
 
 def sound(seed, seconds=0.6):

@@ -205,7 +205,7 @@ def test_s3_needs_rights_to_its_prefix_alone_and_notices_keys_that_stay(bucket, 
 
 RANK = """
 import json, os, torch, uwasim_ssl
-from uwasim_ssl.models.losses import supcon_loss
+from uwasim_ssl.methods.supcon import supcon_loss
 from uwasim_ssl.training import distributed as ranks
 
 torch.distributed.init_process_group(
@@ -222,7 +222,8 @@ for outputs in lambda: ranks.gathered(parallel(inputs[ranks.own_part(8)])), lamb
     parallel = None
 torch.testing.assert_close(*gradients)
 
-from uwasim_ssl.models.pretraining import Heads, Moco
+from uwasim_ssl.methods.moco import MocoTwins as Moco
+from uwasim_ssl.methods.twins import Heads
 losses = []
 for rows, gather in (ranks.own_part(8), ranks.pooled), (slice(None), lambda keys: (keys, 0)):
     torch.manual_seed(0)
@@ -244,7 +245,7 @@ def test_two_processes_train_one_model_with_the_gradient_of_the_whole_batch(tmp_
     modsets.generate(
         "emitters", tmp_path / "e.zarr", samples=2048, emitters=2, per_class=18, unlabelled=0
     )
-    short = "import uwasim_ssl.tasks.modulation as m, uwasim_ssl.tasks.identifying as i\n"
+    short = "import uwasim_ssl.methods.supcon as m, uwasim_ssl.methods.fine_tuning as i\n"
     (tmp_path / "rank.py").write_text(short + "m._LINEAR_STEPS = i._LINEAR_STEPS = 10" + RANK)
     # A rendezvous through a file, since torch's own server listens on every interface.
     rendezvous = (

@@ -16,7 +16,7 @@ import uwasim_ssl
 from uwasim.core.stream import Stream
 from uwasim.io.recordings import write_recording
 from uwasim_cli.main import main
-from uwasim_ssl.scanning.classify import SHIPPED
+from uwasim_ssl.scanning.classify import RUNS, SHIPPED
 
 RATE_HZ = 48_000
 HEADER = [
@@ -281,13 +281,32 @@ def test_own_run_names_what_it_knows_and_leaves_the_rest_unknown(three_signals):
 
 
 def test_retraining_makes_a_folder_that_scan_takes(wav, tmp_path):
-    folder = uwasim_ssl.train_scanner(tmp_path / "new", per_class=3, snr_db=10, epochs=1)
+    recipe = modsets.load_recipe("survey", snr_db=10)
+    folder = uwasim_ssl.train_scanner(tmp_path / "new", recipe, per_class=3, epochs=1)
     for store in folder.glob("*.zarr"):
         shutil.rmtree(store)
-    assert uwasim_ssl.load_run(folder / "detector").classes == ["noise", "signal"]
+    runs = {name: uwasim_ssl.load_run(folder / name) for name in RUNS}
+    for name, new in runs.items():
+        shipped = uwasim_ssl.load_run(SHIPPED / name)
+        assert (new.task, new.classes, new.encoder) == (
+            shipped.task,
+            shipped.classes,
+            shipped.encoder,
+        )
+        assert new.record["samples"] == shipped.record["samples"]
+    assert runs["detector"].record["started_from"] == runs["classifier"].record["weights_sha256"]
     with pytest.raises(ValueError, match="labels no frames"):
         uwasim_ssl.predict(folder / "finder", np.ones((1, 16_384), np.complex64))
-    assert run(wav, "--model", folder, "--csv").stdout.startswith(",".join(HEADER))
+
+    # Networks this young find nothing themselves, so the shipped ones find what the new one names.
+    usual = run(wav, "--csv").stdout
+    assert run(wav, "--model", folder, "--csv").stdout != usual
+    for name in "finder", "detector":
+        shutil.copytree(SHIPPED / name, folder / name, dirs_exist_ok=True)
+    _, *rows = csv.reader(run(wav, "--model", folder, "--csv").stdout.splitlines())
+    assert [(round(float(row[0]), 1), row[5]) for row in rows] == [
+        (start_s, "unknown") for start_s in (1, 1.5, 4)
+    ]
 
 
 def test_shipped_runs_are_small_and_saw_only_the_simulator():

@@ -14,9 +14,8 @@ import modsets
 import uwasim_ssl
 from uwasim_cli.main import main
 from uwasim_ssl.features import batches
-from uwasim_ssl.models.catalogue import CLASSIFIERS
-from uwasim_ssl.models.losses import supcon_loss
-from uwasim_ssl.reports.metrics import proportion
+from uwasim_ssl.methods.supcon import supcon_loss
+from uwasim_ssl.tasks.scores.metrics import proportion
 from uwasim_ssl.training import trainer
 
 EASY = {"samples": 2048, "snr_db": "10,20", "modulations": "bpsk,4fsk,8psk,noise"}
@@ -182,7 +181,9 @@ def test_the_processor_trains_beside_a_broken_card_and_any_precision(folder, tmp
     assert run.classes == ["noise", "signal"]
 
 
-@pytest.mark.parametrize("encoder", [name for name in CLASSIFIERS if name != "blind"])
+@pytest.mark.parametrize(
+    "encoder", [name for name in uwasim_ssl.ENCODERS.names_for("modulation") if name != "blind"]
+)
 def test_every_comparison_trains(tmp_path, encoder):
     store = modsets.generate(
         "harbour",
@@ -196,7 +197,7 @@ def test_every_comparison_trains(tmp_path, encoder):
         store, tmp_path / "run", encoder=encoder, epochs=1, batch_size=7
     )
     torch.manual_seed(0)
-    untrained = CLASSIFIERS[encoder].build()
+    untrained = uwasim_ssl.ENCODERS[encoder].build()
     for before, after in zip(untrained.parameters(), run.model.encoder.parameters(), strict=True):
         assert before.ndim == 1 or not torch.equal(before, after)
     assert set(uwasim_ssl.predict(run, store).label) <= {"bpsk", "2fsk"}

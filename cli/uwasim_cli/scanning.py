@@ -8,8 +8,8 @@ import click
 
 import uwasim_ssl
 from uwasim.io import amending, require_free, require_picture, save_figure
-from uwasim_cli.learning import device_option, train
 from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
+from uwasim_cli.training import device_option, train
 
 _DIGITS = {
     "start_s": 3,
@@ -34,12 +34,12 @@ _COLUMNS = (
 @click.command()
 @click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
 @click.option("--model", type=PATH, metavar="RUN", help="Use the classes of your modulation run.")
-@click.option("--channel", type=int, help="Only this one, counted from 0.  [default: all]")
+@click.option("--channel", type=int, help="Scan only this channel, counted from 0.  [default: all]")
 @click.option("--sigmf", type=PATH, metavar="OUT.sigmf-meta", help="Write SigMF annotations.")
 @click.option("--audacity", type=PATH, metavar="OUT.txt", help="Write Audacity labels.")
 @click.option("--raven", type=PATH, metavar="OUT.txt", help="Write a Raven selection table.")
 @click.option("--plot", type=PATH, metavar="OUT.png", help="Draw a spectrogram with boxes.")
-@click.option("--workers", type=int, help="Threads.  [default: one a core, up to 4]")
+@click.option("--workers", type=int, help="Use this many threads.  [default: one a core, up to 4]")
 @click.option("--overwrite", is_flag=True, help="Replace outputs that are there.")
 @table_options
 def scan(
@@ -127,10 +127,22 @@ def _scan_many(
 
 @train.command()
 @click.argument("recipe", default="survey")
-@click.option("--out", type=PATH, default="scanner", show_default=True, help="For stores and runs.")
-@click.option("--per-class", type=int, help="Examples of each class.")
-@click.option("--epochs", type=int, help="Of the finder and the classifier.")
-@click.option("--seed", type=int, help="Of all that is random.  [default: 0]")
+@click.option(
+    "--out",
+    type=PATH,
+    default="scanner",
+    show_default=True,
+    help="Keep the stores and runs in this folder.",
+)
+@click.option(
+    "--per-class", type=int, help="Generate this many examples of each class at each SNR."
+)
+@click.option(
+    "--epochs", type=int, help="Train the finder and the classifier for this many passes."
+)
+@click.option(
+    "--seed", type=int, help="Seed the examples, the weights and the batches.  [default: 0]"
+)
 @device_option
 @click.option("--overwrite", is_flag=True, help="Replace the stores and runs that are there.")
 def scanner(out: Path, **options: Any) -> None:

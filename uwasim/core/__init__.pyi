@@ -27,6 +27,7 @@ from .paths import Paths as Paths
 from .phase import phasors as phasors
 from .progress import Progress as Progress
 from .progress import no_progress as no_progress
+from .registry import Registry as Registry
 from .resampling import resample as resample
 from .signal import Signal as Signal
 from .signal import require_band_fits as require_band_fits

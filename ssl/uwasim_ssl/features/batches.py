@@ -1,4 +1,4 @@
-"""Batches from memory when the examples fit, and through a shuffling buffer when they do not."""
+"""Batches of features: from memory if they fit, and otherwise through a shuffling buffer."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -14,9 +14,27 @@ _READ_AHEAD = 4
 
 
 class Batches:
-    """Inputs with a label each.
+    """The inputs of a network, with a label each, which a `Stage` trains or validates on.
 
-    `read` returns the inputs of one of the `blocks` of positions, and `fetch` makes that quick.
+    Up to 1 GB of inputs stay in memory. More are read again in each epoch, a block at a time.
+
+    Parameters
+    ----------
+    read
+        Returns the float32 inputs at one of the blocks of positions.
+    blocks
+        Slices that cover all positions in order.
+    labels
+        The class number of each example, of shape (example,).
+    fetch
+        Is called on another thread before a block is read, so that the read is quick.
+
+    Attributes
+    ----------
+    labels
+        The class number of each example.
+    example_bytes
+        The size of one input.
     """
 
     def __init__(
@@ -40,13 +58,47 @@ class Batches:
 
     @classmethod
     def of(cls, inputs: Singles, labels: Integers) -> "Batches":
+        """Make batches of an array that is in memory.
+
+        Parameters
+        ----------
+        inputs
+            A float32 array whose first axis is the example.
+        labels
+            The class number of each example.
+
+        Returns
+        -------
+        Batches
+            The examples in their order.
+        """
         return cls(inputs.__getitem__, [slice(0, len(inputs))], labels)
+
+    @property
+    def inputs(self) -> Singles:
+        """All the inputs as one array, which are read if they are not in memory."""
+        if self._inputs is None:
+            return np.concatenate([self._read(block) for block in self._blocks])
+        return self._inputs
 
     def __len__(self) -> int:
         return self.labels.size
 
     def take(self, positions: Integers, labels: Integers) -> "Batches":
-        """Return the examples at increasing positions, under other labels."""
+        """Select some examples, and give them other labels.
+
+        Parameters
+        ----------
+        positions
+            Which examples to take, in increasing order.
+        labels
+            The class number of each example that is taken.
+
+        Returns
+        -------
+        Batches
+            The selection.
+        """
         sources: dict[int, slice] = {}
         blocks = []
         for source in self._blocks:
@@ -64,19 +116,54 @@ class Batches:
         return Batches(read, blocks, labels, lambda block: self._fetch(sources[block.start]))
 
     def sample(self, count: int) -> "Batches":
-        """Return at most this many examples, the same ones each time, from all over."""
+        """Select a random subset, which is the same at every call.
+
+        Parameters
+        ----------
+        count
+            The most examples to take.
+
+        Returns
+        -------
+        Batches
+            The subset, with its labels.
+        """
         positions = np.sort(np.random.default_rng(0).permutation(len(self))[:count])
         return self.take(positions, self.labels[positions])
 
     def in_order(self, size: int) -> Iterator[Batch]:
-        """Yield every example, in batches of at most this size."""
+        """Go through every example in order.
+
+        Parameters
+        ----------
+        size
+            The most examples in a batch.
+
+        Yields
+        ------
+        inputs, labels
+            One batch.
+        """
         for block in self._blocks if self._inputs is None else [slice(None)]:
             inputs = self._read(block) if self._inputs is None else self._inputs
             for first in range(0, len(inputs), size):
                 yield inputs[first : first + size], self.labels[block][first : first + size]
 
     def shuffled(self, size: int, rng: np.random.Generator) -> Iterator[Batch]:
-        """Yield whole batches in random order, with no example twice."""
+        """Go through one epoch in random order, leaving out what does not fill a batch.
+
+        Parameters
+        ----------
+        size
+            The number of examples in every batch.
+        rng
+            Decides the order.
+
+        Yields
+        ------
+        inputs, labels
+            One batch.
+        """
         if self._inputs is not None:
             for chosen in _deal(len(self), size, rng)[0]:
                 yield self._inputs[chosen], self.labels[chosen]

@@ -14,7 +14,7 @@ LEVEL_SPECTRA = 2  # These come first.
 _PARTS = 4
 
 
-def lasting_view(frames: Samples) -> Singles:
+def detection_view(frames: Samples) -> Singles:
     """Return (frame, SPECTRA, PROFILE_BINS), with the rate's spectrum where `blind_view` has it."""
     band = find_band(frames)
     short, cycles = short_spectra(band), find_cycles(band)

@@ -44,27 +44,39 @@ def find_lines(band: Band) -> Lines:
     )
 
 
+class Combs(NamedTuple):
+    """The best comb of each of two, four and eight tones, as (order, frame)."""
+
+    score: Singles
+    span_cycles: Singles
+    middle_cycles: Singles
+
+
+def fit_combs(strength: Singles) -> tuple[Integers, Combs]:
+    """Return the bins of the strongest lines in some spectra, and the combs that fit them."""
+    frames, size = strength.shape
+    apart = maximum_filter1d(strength, size // 256 | 3, axis=1)
+    peaks = np.argpartition(np.where(strength == apart, -strength, 0), _PEAKS, axis=1)[:, :_PEAKS]
+    teeth = np.minimum(maximum_filter1d(strength, 3, axis=1), _MOST) - np.float32(_CHANCE)
+    combs = np.zeros((len(_ORDERS), 3, frames), np.float32)
+    _fit_combs(teeth, np.sort(peaks), combs)
+    return peaks, Combs(*combs.swapaxes(0, 1))
+
+
 def describe_tones(lines: Lines, band: Band) -> list[Singles]:
     """Return the heights of the strongest lines; and each comb's score, span and centre."""
     summary: list[Singles] = []
     for strength in lines.steady, lines.smeared:
-        frames, size = strength.shape
-        apart = maximum_filter1d(strength, size // 256 | 3, axis=1)
-        peaks = np.argpartition(np.where(strength == apart, -strength, 0), _PEAKS, axis=1)[
-            :, :_PEAKS
-        ]
+        peaks, combs = fit_combs(strength)
         summary += list(np.log1p(np.sort(np.take_along_axis(strength, peaks, axis=1))).T)
-        teeth = np.minimum(maximum_filter1d(strength, 3, axis=1), _MOST) - np.float32(_CHANCE)
-        combs = np.zeros((len(_ORDERS), 3, frames), np.float32)
-        _fit_combs(teeth, np.sort(peaks), combs)
-        for score, span, middle in combs:
+        for score, span, middle in zip(*combs, strict=True):
             summary += [
                 score / _MOST,
                 span / band.width_cycles,
                 np.abs(middle) / band.width_cycles,
                 span,
             ]
-        summary += list(np.tanh(np.diff(combs[:, 0], axis=0) / _MOST))
+        summary += list(np.tanh(np.diff(combs.score, axis=0) / _MOST))
     return summary
 
 

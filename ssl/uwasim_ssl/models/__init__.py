@@ -1,1 +1,1 @@
-"""Networks and losses."""
+"""Encoders, and the classifiers that are built on them."""

@@ -1,10 +1,15 @@
-"""AlexNet, VGG and SE-Net, for images 64 pixels square."""
+"""The modulation paper's baselines: ResNet50, AlexNet, VGG and SE-Net, on 64-pixel images."""
+
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
+from uwasim_ssl.features import images
 from uwasim_ssl.features.images import SIDE
-from uwasim_ssl.models.resnet import ResNet, convolution
+from uwasim_ssl.features.views import View
+from uwasim_ssl.models.encoder import Encoder
+from uwasim_ssl.models.resnet import ResNet, convolution, resnet50
 
 DENSE_FEATURES = 4096
 
@@ -58,3 +63,29 @@ class SENet(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         image = x[:, 3].reshape(-1, 1, SIDE, SIDE)
         return torch.cat([self.time(x[:, :2]), self.frequency(x[:, 2:3]), self.both(image)], dim=1)
+
+
+_baseline = partial(Encoder, augmentation=None, large=True)
+CONSTELLATION_RESNET50 = _baseline(
+    build=partial(resnet50, axes=2, inputs=1),
+    features=2048,
+    view=View(images.density_view, cache_as="density"),
+)
+ALEXNET = _baseline(
+    build=alexnet,
+    features=DENSE_FEATURES,
+    view=View(images.three_channel_view, cache_as="three-channel"),
+    learning_rate=2e-4,
+)
+VGG = _baseline(
+    build=vgg16,
+    features=DENSE_FEATURES,
+    view=View(images.grey_view, cache_as="grey"),
+    learning_rate=1e-4,
+)
+SENET = _baseline(
+    build=SENet,
+    features=SENet.FEATURES,
+    view=View(images.domains_view, cache_as="domains"),
+    learning_rate=3e-3,
+)

@@ -1,14 +1,18 @@
-"""Encoders for emitter identification."""
+"""Encoders for emitter identification, on measurements of each block of a frame."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
+from uwasim_ssl.augmentations.augmentation import Augmentation
+from uwasim_ssl.augmentations.blocks import FINGERPRINT_AUGMENTATION, STATISTICS_AUGMENTATION
 from uwasim_ssl.features.emitters import fingerprint, statistics
-from uwasim_ssl.models.augmentations import standardised
-from uwasim_ssl.models.resnet import ResNet
+from uwasim_ssl.features.views import View
+from uwasim_ssl.models.encoder import Encoder
 
 FEATURES = 64
 _WIDTH = 128
@@ -107,18 +111,46 @@ class MeanStatistics(nn.Module):
         return blocks.mean(dim=1)
 
 
-Classical = FittedImpairments | MeanStatistics
-
-
 def general_encoder() -> nn.Module:
     return nn.Sequential(
         MeanStatistics(), _perceptron(statistics.COLUMNS), nn.Linear(_WIDTH, FEATURES)
     )
 
 
-class StandardisedResNet(ResNet):
-    def __init__(self, stages: Sequence[tuple[int, int]]) -> None:
-        super().__init__(axes=1, inputs=2, stages=stages)
+def _on_blocks(
+    view: View,
+    augmentation: Augmentation,
+    build: Callable[[], nn.Module],
+    classical: Callable[[], FittedImpairments | MeanStatistics],
+) -> Encoder:
+    encoder = Encoder(
+        build=build,
+        features=FEATURES,
+        view=view,
+        augmentation=augmentation,
+        method="byol",
+        epochs=None,
+        batch_size=128,
+        learning_rate=3e-3,
+        calibrated=True,
+    )
+    return replace(
+        encoder, classical=replace(encoder, build=classical, features=classical().features)
+    )
 
-    def forward(self, x: Tensor) -> Tensor:
-        return super().forward(standardised(x))
+
+RESIDUAL, RESIDUAL_MULTIPATH = (
+    _on_blocks(
+        View(fingerprint.fingerprint_view, cache_as="fingerprint"),
+        FINGERPRINT_AUGMENTATION,
+        partial(ResidualEncoder, echoes=echoes),
+        partial(FittedImpairments, echoes=echoes),
+    )
+    for echoes in (True, False)
+)
+GENERAL = _on_blocks(
+    View(statistics.statistics_view, cache_as="statistics"),
+    STATISTICS_AUGMENTATION,
+    general_encoder,
+    MeanStatistics,
+)

@@ -1,14 +1,14 @@
 """The model that names emitters, and says how far a frame is from all that it knows."""
 
 import copy
-from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from uwasim.core import Integers, Singles
-from uwasim_ssl.models.catalogue import CLASSICAL, Classifier, Encoder
+from uwasim_ssl.models.classifier import Classifier
+from uwasim_ssl.models.encoder import Encoder
+from uwasim_ssl.models.gaussians import fit_gaussians
 
 KNOWN_SHARE = 0.99  # Of the known emitters' captures, whose novelty is under one.
 
@@ -22,16 +22,16 @@ class Identifier(Classifier):
 
     centres: Tensor
     whitening: Tensor
+    measures_novelty = True
 
-    def __init__(self, encoder: Encoder, *, method: str, classes: int) -> None:
-        if method == CLASSICAL and encoder.classical:
-            encoder = replace(
-                encoder, build=encoder.classical, features=encoder.classical().features
-            )
-        super().__init__(encoder, method=method, classes=classes)
+    def __init__(self, encoder: Encoder, *, classes: int, unit_length: bool = False) -> None:
+        super().__init__(encoder, classes=classes, unit_length=unit_length)
         self.pretrained = copy.deepcopy(self.encoder).requires_grad_(False)
         self.register_buffer("centres", torch.zeros(classes, encoder.features))
         self.register_buffer("whitening", torch.zeros(encoder.features, encoder.features))
+
+    def keep_pretrained(self) -> None:
+        self.pretrained.load_state_dict(self.encoder.state_dict())
 
     def novelty(self, embeddings: Tensor) -> Tensor:
         """Return the Mahalanobis distance to the nearest known emitter, in units of the limit."""
@@ -41,31 +41,10 @@ class Identifier(Classifier):
         return torch.cdist(points, centres).amin(dim=1).float()
 
     @torch.no_grad()
-    def fit_clusters(
-        self, embeddings: Singles, labels: Integers, others: Singles, *, classify: bool
-    ) -> None:
-        """Fit a Gaussian to each emitter, with one shrunk covariance for all.
-
-        `others` are more captures of the same emitters, which set the unit of novelty. With
-        `classify`, the head becomes these Gaussians' linear discriminant.
-        """
-        from sklearn.covariance import ledoit_wolf
-
-        points = embeddings.astype(np.float64)
-        centres = np.stack([points[labels == label].mean(axis=0) for label in np.unique(labels)])
-        scatter = points - centres[labels]
-        scale = np.maximum(scatter.std(axis=0), 1e-4 * points.std(axis=0)) + 1e-12
-        shrunk = ledoit_wolf(scatter / scale, assume_centered=True)[0] + 1e-4 * np.eye(scale.size)
-        whitening = np.linalg.cholesky(np.linalg.inv(shrunk)) / scale[:, None]
+    def fit_novelty(self, embeddings: Singles, labels: Integers, others: Singles) -> None:
+        """Fit a Gaussian to each emitter. `others`, more of their captures, set the unit."""
+        centres, whitening = fit_gaussians(embeddings, labels)
         self.centres.copy_(torch.from_numpy(centres))
         self.whitening.copy_(torch.from_numpy(whitening))
         distances = self.novelty(torch.from_numpy(others).to(self.centres.device))
         self.whitening /= distances.quantile(KNOWN_SHARE).clamp(min=1e-6)
-        if classify:
-            # Measured from the middle, the terms stay small enough for float32.
-            middle = centres.mean(axis=0)
-            weights = (centres - middle) @ whitening @ whitening.T
-            self.head.weight.copy_(torch.from_numpy(weights))
-            self.head.bias.copy_(
-                torch.from_numpy(-np.sum(weights * (centres + middle), axis=1) / 2)
-            )

@@ -4,11 +4,14 @@ import torch
 from torch import Tensor, nn
 
 from uwasim_ssl.features import detection_features
-from uwasim_ssl.features.blind import MEASUREMENTS, RATE_SPECTRUM, SPECTRA
+from uwasim_ssl.features.blind import MEASUREMENTS, RATE_SPECTRUM, SPECTRA, blind_view
 from uwasim_ssl.features.cyclostationary import PROFILE_BINS
+from uwasim_ssl.features.views import View
+from uwasim_ssl.models.encoder import Encoder
 from uwasim_ssl.models.resnet import convolution
 
 _COLOUR = 0.12
+_DETECTOR_FEATURES = 128
 
 
 class _Mirror(nn.Module):
@@ -42,9 +45,6 @@ class _MeanAndPeak(nn.Module):
         return torch.cat([maps.mean(dim=2), maps.amax(dim=2)], dim=1)
 
 
-DETECTOR_FEATURES = 128
-
-
 def two_convolutions() -> nn.Module:
     """The paper's detector, up to its linear layer."""
     return nn.Sequential(
@@ -53,7 +53,7 @@ def two_convolutions() -> nn.Module:
         convolution(1, detection_features.SPECTRA, 32, 9),
         nn.ReLU(),
         nn.AvgPool1d(8),
-        convolution(1, 32, DETECTOR_FEATURES // 2, 21),
+        convolution(1, 32, _DETECTOR_FEATURES // 2, 21),
         nn.ReLU(),
         _MeanAndPeak(),
     )
@@ -82,3 +82,24 @@ class BlindEncoder(nn.Module):
         parts = self.spectra(spectra), self.measurements(rows[:, -MEASUREMENTS:])
         features: Tensor = self.joint(torch.cat(parts, dim=1))
         return features
+
+
+TWO_CONVOLUTIONS = Encoder(
+    build=two_convolutions,
+    features=_DETECTOR_FEATURES,
+    view=View(detection_features.detection_view, cache_as="detection"),
+    augmentation=None,
+    epochs=15,
+    learning_rate=3e-3,
+)
+BLIND = Encoder(
+    build=BlindEncoder,
+    features=BlindEncoder.FEATURES,
+    view=View(blind_view, cache_as="blind"),
+    augmentation=None,
+    method="supcon",
+    epochs=40,
+    batch_size=128,
+    learning_rate=0.01,
+    weight_decay=0.4,
+)

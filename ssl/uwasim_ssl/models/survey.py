@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from uwasim_ssl.features import survey
+from uwasim_ssl.features.views import View
+from uwasim_ssl.models.encoder import Encoder
 from uwasim_ssl.models.resnet import convolution
 
 _PARTS = (
@@ -71,3 +73,14 @@ class SurveyEncoder(nn.Module):
             pooled += [maps.mean(dim=2), maps.max(dim=2).values]
         features: Tensor = self.joint(torch.cat(pooled, dim=1))
         return features
+
+
+SURVEY = Encoder(
+    build=SurveyEncoder,
+    features=SurveyEncoder.FEATURES,
+    view=View(survey.survey_view, cache_as="survey"),
+    augmentation=None,
+    epochs=11,
+    batch_size=128,
+    learning_rate=6e-3,
+)

@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from uwasim_ssl.features.segments import tile_view
+from uwasim_ssl.features.views import View
+from uwasim_ssl.models.encoder import Encoder
 from uwasim_ssl.models.resnet import convolution
 
 PATCH = 4, 2  # Columns and bins.
@@ -53,3 +56,14 @@ class OutlineEncoder(nn.Module):
         )
         back = [tile.roll(-n, 1) for tile, n in zip(patches.unbind(1), turns, strict=True)]
         return torch.stack(back).reshape(-1, self.FEATURES)
+
+
+OUTLINE = Encoder(
+    build=OutlineEncoder,
+    features=OutlineEncoder.FEATURES,
+    view=View(tile_view, cache_as="tile"),
+    augmentation=None,
+    epochs=12,
+    batch_size=16,
+    learning_rate=5e-3,
+)

@@ -1,1 +1,1 @@
-"""Metrics, and the page that shows them."""
+"""Evaluation of runs, comparisons of methods, and the page that shows a report."""

@@ -13,13 +13,15 @@ import modsets
 from modsets.recipes import RecipeSource
 from modsets.store import read_json, write_file
 from uwasim.core import Progress, no_progress, require_between
-from uwasim_ssl.models import catalogue
+from uwasim_ssl.methods.registry import METHODS
+from uwasim_ssl.methods.twins import CollapseError
+from uwasim_ssl.models.registry import ENCODERS
 from uwasim_ssl.reports.evaluation import evaluate
-from uwasim_ssl.tasks.emitter import choose_encoder, train_emitter
-from uwasim_ssl.tasks.identifying import CollapseError
-from uwasim_ssl.training.examples import PathName
+from uwasim_ssl.tasks.emitter import EmitterTask
+from uwasim_ssl.tasks.train import train_emitter
+from uwasim_ssl.training.choices import one_of
+from uwasim_ssl.training.run_files import PathName
 from uwasim_ssl.training.runs import Run
-from uwasim_ssl.training.settings import one_of
 from uwasim_ssl.training.store_reader import StoreReader
 
 LABELS = (10, 15, 20, 25, 200, 400)
@@ -27,19 +29,33 @@ PAPER_SNRS_DB = (3, 4, 5, 6, 7)  # Over the whole sampled band.
 
 # Each row's method, and whether it has the paper's encoder.
 ROWS = {
-    "resnet": (catalogue.PLAIN, True),
-    "resnet-augmented": (catalogue.AUGMENTED, True),
-    "resnet-moco": (catalogue.MOCO, True),
-    "resnet-byol": (catalogue.BYOL, True),
-    "untrained": (catalogue.UNTRAINED, False),
-    "no-pretraining": (catalogue.AUGMENTED, False),
-    "classical": (catalogue.CLASSICAL, False),
-    "default": (catalogue.BYOL, False),
+    "resnet": ("plain", True),
+    "resnet-augmented": ("augmented", True),
+    "resnet-moco": ("moco", True),
+    "resnet-byol": ("byol", True),
+    "untrained": ("untrained", False),
+    "no-pretraining": ("augmented", False),
+    "classical": ("classical", False),
+    "default": ("byol", False),
 }
 
 
 class Cell(NamedTuple):
-    """Accuracy in percent, over the runs that did not collapse."""
+    """One score in the tables of `compare_emitter_methods`.
+
+    Attributes
+    ----------
+    table
+        "labels" or "snr_db", whichever the table's columns are.
+    method
+        The name of the row.
+    column
+        The number of labels of each emitter, or the SNR in dB.
+    mean, deviation
+        The accuracy in percent, over the runs that did not collapse. Too few runs give None.
+    runs
+        How many runs did not collapse.
+    """
 
     table: str
     method: str
@@ -50,6 +66,7 @@ class Cell(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The score as a printed table shows it."""
         if self.mean is None:
             return "collapsed"
         return f"{self.mean:.1f}" + ("" if self.deviation is None else f" ± {self.deviation:.1f}")
@@ -75,12 +92,38 @@ def compare_emitter_methods(
 
     Parameters
     ----------
+    recipe
+        A recipe with emitters: a built-in one's name, a TOML file, or a `modsets.Recipe`.
+    out
+        The folder for the stores, the runs and their scores.
     runs
-        Each has its own weights, batches and choice of labelled frames.
-    encoder, steps
-        For the paper's four rows: their network, by default ResNet18, and a limit on each stage.
+        How many times to train each model, with other weights, batches and labelled frames.
+    encoder
+        The network of the paper's four rows. The default is "resnet18".
+    steps
+        The most steps in each stage of the paper's four rows.
+    rows
+        The rows to compute, as a list or as text with commas. The paper's are "resnet",
+        "resnet-augmented", "resnet-moco" and "resnet-byol". Ours are "untrained",
+        "no-pretraining", "classical" and "default".
+    labels
+        The numbers of labels of each emitter, as a list or as text with commas.
     snrs_db
-        Over the whole sampled band, which is how we read the paper's.
+        The SNRs of the second table in dB, over the whole sampled band, as we read the paper's.
+    device
+        "cpu", "cuda" or a card such as "cuda:1". The default is CUDA if it is there.
+    on_progress
+        Is called with the name of a step, how much of it is done, and its total.
+
+    Returns
+    -------
+    list of Cell
+        The scores of both tables.
+
+    References
+    ----------
+    Zhao, Yang, Liu and Huang (2022), "Specific Emitter Identification Model Based on Improved BYOL
+    Self-Supervised Learning", Tables 3 and 4.
     """
     require_between(1, 100, runs=runs)
     names = rows.split(",") if isinstance(rows, str) else rows
@@ -94,7 +137,7 @@ def compare_emitter_methods(
             f"{'encoder' if encoder else 'steps'} is for the paper's rows, and none is asked for"
         )
     paper = {
-        "encoder": one_of("encoder", encoder or "resnet18", list(catalogue.IDENTIFIERS)),
+        "encoder": one_of("encoder", encoder or "resnet18", ENCODERS.names_for("emitter")),
         "steps": steps,
     }
     study = _Study(modsets.load_recipe(recipe), Path(out), snrs_db, device, on_progress)
@@ -149,8 +192,7 @@ class _Study:
         }
 
     def suitable_encoder(self) -> str:
-        store = StoreReader(self._train)
-        return choose_encoder(store, np.flatnonzero(store.column("split") == "train"))
+        return EmitterTask().choose_encoder(StoreReader(self._train))
 
     def scores(
         self, name: str, settings: dict[str, Any], labels: list[int]
@@ -175,7 +217,7 @@ class _Study:
                 )
             except CollapseError:
                 collapsed = True
-            if run and not shared and settings["method"] in (catalogue.BYOL, catalogue.MOCO):
+            if run and not shared and METHODS[settings["method"]].self_supervised:
                 shared = {"pretrained": run}
             yield "labels", count, self._accuracy(run, self._test) if run else None
         for snr_db, store in self._noisy.items():

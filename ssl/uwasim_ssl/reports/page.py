@@ -11,13 +11,30 @@ from matplotlib.figure import Figure
 
 from modsets.store import read_json
 from uwasim.io import new_files
-from uwasim_ssl.reports.figures import Report, figures_of, snr_text
+from uwasim_ssl.reports.embeddings import embeddings_figure
+from uwasim_ssl.tasks.registry import TASKS
+from uwasim_ssl.tasks.scores.values import Report, ReportSection
 
 
 def write_report(
     report: Report, out: str | PathLike[str], *, overwrite: bool = False
 ) -> list[Path]:
-    """Write `out`.html and `out`.json, or report.* if `out` is a folder, and return their paths."""
+    """Write a report as one HTML page that needs no other file, and as JSON.
+
+    Parameters
+    ----------
+    report
+        What `evaluate` returned.
+    out
+        The name of the two files, with or without a suffix. In a folder, they are called "report".
+    overwrite
+        Whether to replace files that hold another report.
+
+    Returns
+    -------
+    list of Path
+        The page, and then the JSON file.
+    """
     paths = report_paths(out)
     contents = _page(report).encode(), json.dumps(report, allow_nan=False).encode()
     changed = {
@@ -50,9 +67,16 @@ def _page(report: Report) -> str:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"snr": snr_text, "percent": lambda rate: f"{rate:.2%}"}
-    figures = [(heading, _as_text(figure)) for heading, figure in figures_of(report)]
-    return environment.get_template("page.html").render(report, figures=figures)
+    environment.filters["png"] = _as_text
+    task = TASKS.needed_by("the report", report["task"])()
+    embeddings = ReportSection(
+        heading="Embeddings on their three principal axes",
+        figure=embeddings_figure(report, noise_everywhere=task.signal_class is not None),
+    )
+    sections = sorted([*task.sections(report), embeddings], key=lambda one: one.figure is None)
+    return environment.get_template("page.html").render(
+        report, headline=task.summary(report).headline, sections=sections
+    )
 
 
 def _as_text(figure: Figure) -> str:

@@ -14,12 +14,12 @@ from uwasim_ssl.features.segments import Segment
 from uwasim_ssl.features.views import view_of
 from uwasim_ssl.scanning.candidates import Candidate
 from uwasim_ssl.scanning.downconvert import Cuts, zoomed
-from uwasim_ssl.tasks.labels import SIGNAL_CLASS
-from uwasim_ssl.tasks.prediction import UNKNOWN
-from uwasim_ssl.training.runs import DETECTOR, FINDER, MODULATION, Run, load_run
+from uwasim_ssl.tasks.detector import SIGNAL_CLASS
+from uwasim_ssl.tasks.labels import UNKNOWN
+from uwasim_ssl.tasks.run_loader import load_run
+from uwasim_ssl.training.runs import Run
 
-CLASSIFIER = "classifier"
-RUNS = FINDER, DETECTOR, CLASSIFIER
+FINDER, DETECTOR, CLASSIFIER = RUNS = "finder", "detector", "classifier"  # The folders' names.
 SHIPPED = Path(__file__).parent / "weights"
 
 # Each label, with its family, the classes that it stands for, and how common it is taken to be.
@@ -79,7 +79,7 @@ class ScanNetworks:
             runs = list(map(_shipped, RUNS))
             self._own = None if model is None else load_run(model)
         self.finder, self._detector, self._classifier = runs
-        if self._own and self._own.task != MODULATION:
+        if self._own and self._own.task != "modulation":
             raise ValueError(f"{self._own.path} is a {self._own.task} run, not a modulation run")
         classes = self._classifier.classes
         known = {name for _, names, _ in _LABELS.values() for name in names}

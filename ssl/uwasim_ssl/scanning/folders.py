@@ -14,9 +14,21 @@ from uwasim_ssl.training.runs import Run
 
 
 class Scanned(NamedTuple):
+    """What `scan_files` found in one file.
+
+    Attributes
+    ----------
+    path
+        The file.
+    detections
+        Its signals, in the order of their starts.
+    fault
+        Why the file could not be scanned, or None.
+    """
+
     path: Path
     detections: list[Detection]
-    fault: str | None  # Why the file could not be scanned.
+    fault: str | None
 
 
 def scan_files(
@@ -29,7 +41,25 @@ def scan_files(
 ) -> list[Scanned]:
     """Scan files, and the recordings anywhere under folders. A damaged one does not stop the rest.
 
-    The options are those of `scan`.
+    Parameters
+    ----------
+    paths
+        WAV, FLAC or SigMF files, or folders that hold them.
+    model
+        A modulation run whose classes are to be used, or a folder from `train_scanner`. The default
+        is the networks that come with the package.
+    channel
+        The one channel to scan, counted from zero. By default all are scanned, and a signal that
+        several hear is reported once.
+    workers
+        The number of threads; by default one for each core, up to 4. It does not affect the result.
+    on_progress
+        Is called with the name of a step, how much of it is done, and its total.
+
+    Returns
+    -------
+    list of Scanned
+        One result for each file.
     """
     given = [Path(paths)] if isinstance(paths, str | PathLike) else list(map(Path, paths))
     named = set(given)

@@ -58,7 +58,18 @@ def write_audacity_labels(
 ) -> None:
     """Write a file for Audacity's File > Import > Labels, with each signal's times and band.
 
-    The probability follows each label in brackets, and so does the channel if `with_channels`.
+    The probability follows each label in brackets.
+
+    Parameters
+    ----------
+    path
+        The text file to write.
+    detections
+        The signals that `scan` found.
+    with_channels
+        Whether the brackets also name the channel.
+    overwrite
+        Whether to replace a file that is there.
     """
     annotations = [_annotation(one, has_channel=with_channels) for one in detections]
     with new_files(Path(path), overwrite=overwrite) as (draft,):
@@ -72,9 +83,17 @@ def write_raven_selections(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Write a selection table for Raven, from the signals of each recording by its path.
+    """Write a selection table for Raven.
 
-    Several recordings make one sequence of files, in the order given.
+    Parameters
+    ----------
+    path
+        The text file to write.
+    detections
+        The signals of each recording, by its path. Several recordings make one sequence of files,
+        in the order given.
+    overwrite
+        Whether to replace a file that is there.
     """
     files = list(map(str, detections))
     starts_s = accumulate((open_recording(file).duration_s for file in files), initial=0.0)
@@ -106,6 +125,17 @@ def write_sigmf_annotations(
 
     Beside a SigMF pair only metadata is written, which refers to the same samples. Otherwise the
     samples are copied. Annotations from an earlier scan are replaced.
+
+    Parameters
+    ----------
+    path
+        The `.sigmf-meta` or `.sigmf` file to write.
+    detections
+        The signals that `scan` found.
+    recording
+        The file that was scanned.
+    overwrite
+        Whether to replace a file that is there.
     """
     out, source = Path(path), Path(recording)
     stream = open_recording(source)
@@ -143,7 +173,22 @@ def plot_scan(
     *,
     channel: int | None = None,
 ) -> "Figure":
-    """Draw a recording's spectrogram, by default the mean of its channels, with labelled boxes."""
+    """Draw a recording's spectrogram, with a labelled box around each signal.
+
+    Parameters
+    ----------
+    recording
+        The file or the stream that was scanned.
+    detections
+        The signals that `scan` found.
+    channel
+        The channel to draw, counted from zero. The default is the mean power of all.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure.
+    """
     from matplotlib.figure import Figure
     from matplotlib.patches import Rectangle
 

@@ -15,7 +15,7 @@ from uwasim_ssl.features.segments import Segment, window_samples
 from uwasim_ssl.features.views import one_blas_thread
 from uwasim_ssl.scanning.classify import ScanNetworks, Verdict
 from uwasim_ssl.scanning.suppression import signals_in, snr_of
-from uwasim_ssl.tasks.prediction import UNKNOWN
+from uwasim_ssl.tasks.labels import UNKNOWN
 from uwasim_ssl.training.runs import Run
 
 _SEGMENT_COLUMNS, _MAX_SEGMENT_SAMPLES = 2048, 1 << 22
@@ -31,14 +31,18 @@ class Detection:
 
     Attributes
     ----------
+    start_s, end_s
+        When it begins and ends, in seconds from the start of the recording.
     center_hz, bandwidth_hz
-        The band that holds 97% of its power. A SigMF carrier is included.
+        The band that holds 97% of its power, in Hz. A SigMF carrier is included.
     snr_db
-        Its power over that of the noise in this band.
+        Its power over that of the noise in this band, in dB.
+    label
+        Its class, such as "bpsk" or "chirp", or "unknown".
     probability
-        That it is a signal with this label; for `unknown`, that it is a signal.
+        The probability that it is a signal with this label; for "unknown", that it is a signal.
     channel
-        Where it is strongest, counted from zero.
+        The channel on which it is strongest, counted from zero.
     """
 
     start_s: float
@@ -52,10 +56,12 @@ class Detection:
 
     @property
     def band_hz(self) -> tuple[float, float]:
+        """The lower and upper edges of its band, in Hz."""
         return self.center_hz - self.bandwidth_hz / 2, self.center_hz + self.bandwidth_hz / 2
 
     @property
     def duration_s(self) -> float:
+        """How long it lasts, in seconds."""
         return self.end_s - self.start_s
 
 
@@ -67,17 +73,32 @@ def scan(
     workers: int | None = None,
     on_progress: Progress = no_progress,
 ) -> list[Detection]:
-    """Return the signals in a WAV, FLAC or SigMF recording, in the order of their starts.
+    """Find and name the signals in a recording.
 
     Parameters
     ----------
+    recording
+        A WAV, FLAC or SigMF file, or a stream of samples.
     model
-        A modulation run whose classes are to be used, or a folder from `train_scanner`.
+        A modulation run whose classes are to be used, or a folder from `train_scanner`. The default
+        is the networks that come with the package.
     channel
-        Scan only this one, counted from zero. By default all are, and a signal that several hear
-        is reported once.
+        The one channel to scan, counted from zero. By default all are scanned, and a signal that
+        several hear is reported once.
     workers
-        Threads; by default one for each core, up to 4. The result does not depend on it.
+        The number of threads; by default one for each core, up to 4. It does not affect the result.
+    on_progress
+        Is called with the name of a step, how much of it is done, and its total.
+
+    Returns
+    -------
+    list of Detection
+        The signals, in the order of their starts.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, or holds a sample that is not finite.
     """
     with one_blas_thread():
         return scan_with(

@@ -10,13 +10,12 @@ import torch
 import modsets
 from modsets.recipes import RecipeSource
 from uwasim.core import Progress, no_progress
-from uwasim_ssl.models.catalogue import Classifier
-from uwasim_ssl.scanning.classify import CLASSIFIER
-from uwasim_ssl.tasks.finder import train_finder
-from uwasim_ssl.tasks.labels import DETECTOR_CLASSES
-from uwasim_ssl.tasks.modulation import train_detector, train_modulation
-from uwasim_ssl.training import runs
-from uwasim_ssl.training.examples import PathName
+from uwasim_ssl.models.classifier import Classifier
+from uwasim_ssl.scanning.classify import CLASSIFIER, DETECTOR, FINDER
+from uwasim_ssl.tasks.detector import DETECTOR_CLASSES
+from uwasim_ssl.tasks.train import train, train_detector, train_modulation
+from uwasim_ssl.training.run_files import PathName
+from uwasim_ssl.training.runs import Run
 
 _DETECTOR_EPOCHS, _DETECTOR_RATE = 3, 3e-3
 _STORES = "survey.zarr", "narrow.zarr", "wide.zarr"
@@ -28,19 +27,44 @@ def train_scanner(
     out: PathName,
     recipe: RecipeSource = "survey",
     *,
+    per_class: int | None = None,
     seed: int = 0,
     epochs: int | None = None,
     device: str | None = None,
     overwrite: bool = False,
     on_progress: Progress = no_progress,
-    **settings: Any,
 ) -> Path:
-    """Generate stores in a folder, and train a finder, a classifier and a detector there.
+    """Generate stores in a folder, and train the three networks of `scan` on them.
 
-    The detector starts from the classifier's weights. The same call resumes. `settings` change the
-    recipe, as in `modsets.generate`.
+    They are a finder, a classifier, and a detector that starts from the classifier's weights. The
+    same call resumes.
+
+    Parameters
+    ----------
+    out
+        The folder for the stores and the runs.
+    recipe
+        A built-in recipe's name, a TOML file, or a recipe. `modsets.load_recipe` changes its keys.
+    per_class
+        The number of examples of each class at each SNR. The default is the recipe's.
+    seed
+        Decides the examples, the first weights and the batches.
+    epochs
+        The number of passes for the finder and the classifier. The detector takes at most three.
+    device
+        "cpu", "cuda" or a card such as "cuda:1". The default is CUDA if it is there.
+    overwrite
+        Whether to replace different stores and runs that are in `out`.
+    on_progress
+        Is called with the name of a step, how much of it is done, and its total.
+
+    Returns
+    -------
+    Path
+        The folder, which `scan` takes as its `model`.
     """
-    folder, cuts = Path(out), modsets.load_recipe(recipe, **settings)
+    changes = {} if per_class is None else {"per_class": per_class}
+    folder, cuts = Path(out), modsets.load_recipe(recipe, **changes)
     recipes = dict(zip(_STORES, [cuts, *_tile_recipes(cuts)], strict=True))
     store, *tiles = (
         modsets.generate(
@@ -58,13 +82,13 @@ def train_scanner(
         "overwrite": overwrite,
         "on_progress": on_progress,
     }
-    train_finder(tiles, folder / runs.FINDER, epochs=epochs, **each)
+    train("finder", tiles, folder / FINDER, epochs=epochs, **each)
     classifier = train_modulation(
         store, folder / CLASSIFIER, encoder="survey", epochs=epochs, **each
     )
     train_detector(
         store,
-        folder / runs.DETECTOR,
+        folder / DETECTOR,
         start_from=_as_detector(classifier),
         epochs=min(epochs or _DETECTOR_EPOCHS, _DETECTOR_EPOCHS),
         learning_rate=_DETECTOR_RATE,
@@ -102,11 +126,11 @@ def _tile_recipes(recipe: modsets.Recipe) -> list[modsets.Recipe]:
     ]
 
 
-def _as_detector(run: runs.Run) -> runs.Run:
+def _as_detector(run: Run) -> Run:
     """Put a blank last layer of two classes on a classifier's encoder."""
-    model = Classifier(run.encoder, method=run.record["settings"]["method"], classes=2)
+    model = Classifier(run.encoder, classes=2)
     model.encoder = run.model.encoder
     for parameter in model.head.parameters():
         torch.nn.init.zeros_(parameter)
-    record = run.record | {"task": runs.DETECTOR, "classes": DETECTOR_CLASSES}
-    return replace(run, model=model, record=record)
+    record = run.record | {"task": "detector", "classes": DETECTOR_CLASSES}
+    return replace(run, model=model, record=record, classes=DETECTOR_CLASSES)

@@ -7,7 +7,7 @@ import numpy as np
 from uwasim_ssl.features.segments import Box, Segment
 from uwasim_ssl.scanning.candidates import Candidate, find_candidates, runs_of
 from uwasim_ssl.scanning.classify import CLEAR_OUTLINE, ScanNetworks, Verdict
-from uwasim_ssl.tasks.prediction import UNKNOWN
+from uwasim_ssl.tasks.labels import UNKNOWN
 
 _NAMED_AT_ONCE = 7
 # Bursts are tried until this many have been noise, and more for each that was not.

@@ -1,1 +1,1 @@
-"""One function for each task, from a store to a run folder."""
+"""What a model is asked to tell, and the functions that train, load and apply one."""

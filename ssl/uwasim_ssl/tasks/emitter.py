@@ -1,145 +1,149 @@
-"""Emitter identification: pretraining without labels, then fine-tuning on a few."""
+"""Specific emitter identification: self-supervised pretraining, then fine-tuning on few labels."""
 
 import logging
-from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from uwasim.core import Integers, Progress, no_progress, require_between, require_positive
-from uwasim.io import guarding_inputs
+from uwasim.core import Integers, require_between
 from uwasim_ssl.features.emitters import fingerprint
-from uwasim_ssl.features.views import view_of
-from uwasim_ssl.models.catalogue import BYOL, CLASSICAL, EMITTER_METHODS, IDENTIFIERS, MOCO
-from uwasim_ssl.tasks.identifying import fit_identifier, tuning_rate
-from uwasim_ssl.tasks.labels import class_numbers, labelled_rows, task_classes
-from uwasim_ssl.training import runs
-from uwasim_ssl.training.examples import PathName
-from uwasim_ssl.training.job import Job
-from uwasim_ssl.training.settings import EmitterSettings, choose_settings
+from uwasim_ssl.features.views import View, view_of
+from uwasim_ssl.methods.context import TrainingContext
+from uwasim_ssl.methods.registry import METHODS
+from uwasim_ssl.models.classifier import Classifier
+from uwasim_ssl.models.identifier import Identifier
+from uwasim_ssl.tasks.labels import labelled_rows
+from uwasim_ssl.tasks.plans import TrainingPlan, TrainingRequest
+from uwasim_ssl.tasks.scores.values import Outcomes, Report, ReportSection, ReportSummary
+from uwasim_ssl.tasks.task import Task
+from uwasim_ssl.training.identities import same_fleet
+from uwasim_ssl.training.runs import Run
 from uwasim_ssl.training.splits import settle_splits
-from uwasim_ssl.training.store_reader import Places, StoreReader
+from uwasim_ssl.training.store_reader import StoreReader
 
 _PROBED_FRAMES = 48
-_OF_STEPS = ("steps", "epochs", "minutes", "batch_size", "learning_rate")
 _MAX_MISFIT = 0.02  # Of the power: what a fit to PSK leaves beyond the noise.
 _MAX_RIPPLE = 0.02  # Echoes with more of the power than this are the channel's.
 
 logger = logging.getLogger(__name__)
 
 
-@guarding_inputs()
-def train_emitter(
-    store: Places,
-    out: PathName,
-    *,
-    labels_per_class: int | None = None,
-    pretrained: runs.Run | PathName | None = None,
-    steps: int | None = None,
-    device: str | None = None,
-    overwrite: bool = False,
-    on_progress: Progress = no_progress,
-    **settings: Any,
-) -> runs.Run:
-    """Train a model that names the emitter of a frame. The same call resumes a stopped run.
+class EmitterTask(Task):
+    """Name the emitter of a frame, and tell when it is none of those that are known."""
 
-    An encoder learns from every frame of the training split, without labels, and is then fine-tuned
-    on some with them. No other label has any effect on the classifier.
+    method = "byol"
+    model = Identifier
+    options = "labels_per_class", "steps", "pretrained"
+    class_noun = "emitters"
+    follows_detector = False
+    numbered_classes = True
+    restart_rate_share = 1.0  # Fine-tuning has a rate of its own.
 
-    Parameters
-    ----------
-    labels_per_class
-        How many labelled frames of each emitter to draw; by default all.
-    pretrained
-        A run whose pretrained encoder to start from, in place of pretraining.
-    steps
-        The most that pretraining and fine-tuning may each take.
-    **settings
-        As for `train_modulation`. The `encoder` is by default chosen from some of the frames.
-        `epochs` and `minutes` hold for each stage, and `learning_rate` for the first.
-        `temperature` is that of MoCo.
+    def labels(self, store: StoreReader) -> NDArray[np.str_]:
+        if not store.has("emitter"):
+            raise ValueError(f"{store.path} has no emitters; see the emitters recipe")
+        return store.emitters()
 
-    Raises
-    ------
-    CollapseError
-        If pretraining puts all frames at one point, or on one line.
-    """
-    data = StoreReader(store)
-    classes = task_classes(runs.EMITTER, data)
-    if len(classes) < 2:
-        raise ValueError(f"{data.path} has labels for {len(classes)} emitters; two are the least")
-    source = None if pretrained is None else runs.load_run(pretrained, device="cpu")
-    settle_splits(data, class_numbers(runs.EMITTER, data, classes), source)
-    train_rows = np.flatnonzero(data.split == "train")
-    validation = labelled_rows(runs.EMITTER, data, classes, "validation")
-    if source:
-        if source.record["settings"]["method"] not in (BYOL, MOCO):
+    def plan(self, store: StoreReader, request: TrainingRequest) -> TrainingPlan:
+        classes = self.classes(store)
+        if len(classes) < 2:
+            raise ValueError(
+                f"{store.path} has labels for {len(classes)} emitters; two are the least"
+            )
+        numbers = self.class_numbers(store, classes)
+        settle_splits(store, numbers, request.start_from)
+        validation = labelled_rows(store, numbers, "validation")
+        train = _draw_labels(store, numbers, classes, request.labels_per_class, request.seed)
+        record = {} if (fleets := store.fleets()) == store.identities[:1] else {"fleets": fleets}
+        return TrainingPlan(classes=classes, train=train, validation=validation, record=record)
+
+    def choose_encoder(self, store: StoreReader) -> str:
+        """Choose the encoder that suits a store's waveform and channel, from a few frames."""
+        rows = np.flatnonzero(store.split == "train")
+        probed = np.unique(np.random.default_rng(0).choice(rows, _PROBED_FRAMES))
+        frames = store.frames(probed)
+        measures = view_of(View(fingerprint.fingerprint_view), frames, probed).mean(axis=1)
+        if np.median(measures[:, fingerprint.MISFIT]) > _MAX_MISFIT:
+            logger.info("The frames cannot be received as PSK, so the encoder is the general one.")
+            return "general"
+        if np.median(np.sum(measures[:, fingerprint.ECHOES] ** 2, axis=1)) > _MAX_RIPPLE:
+            logger.info("The frames have a channel's echoes, so the encoder ignores echoes.")
+            return "residual-multipath"
+        return "residual"
+
+    def require_start(self, source: Run, request: TrainingRequest) -> None:
+        if not METHODS[source.record["settings"]["method"]].self_supervised:
             raise ValueError(f"{source.path} holds no pretrained encoder for emitters")
-        settings = source.inherit(runs.EMITTER, settings)
-    if settings.get("encoder") is None:
-        settings["encoder"] = choose_encoder(data, train_rows)
-    usual = choose_settings(IDENTIFIERS, methods=EMITTER_METHODS, **settings)
-    if usual.method == CLASSICAL and not IDENTIFIERS[usual.encoder].classical:
-        raise ValueError(f"the classical method needs a front end, which {usual.encoder} has not")
-    for name, value in (settings | {"steps": steps}).items():
-        if value is not None and usual.method == CLASSICAL and name in _OF_STEPS:
-            raise ValueError(f"{name} has no effect on the classical method, which takes no steps")
-    if source and settings.get("temperature") is not None:
-        raise ValueError("temperature has no effect here, since the pretraining is that of the run")
-    if steps is not None:
-        require_positive(steps=steps)
-    labelled = _draw_labels(data, classes, labels_per_class, usual.seed)
-    pretraining = usual.method in (BYOL, MOCO) and not source
-    if not pretraining and settings.get("learning_rate") is None:
-        usual = replace(usual, learning_rate=tuning_rate(usual, labelled[0].size / len(classes)))
-    chosen = EmitterSettings(
-        **asdict(usual),
-        labels_per_class=labels_per_class,
-        steps=steps,
-        pretrained=source.record["weights_sha256"] if source else None,
-    )
-    job = Job(
-        task=runs.EMITTER,
-        classes=classes,
-        store=data,
-        settings=chosen,
-        out=Path(out),
-        source=source,
-        device=device,
-        overwrite=overwrite,
-        on_progress=on_progress,
-    )
-    return job.run(
-        lambda: fit_identifier(
-            job,
-            unlabelled=train_rows if pretraining else None,
-            labelled=labelled,
-            validation=validation,
-        ),
-        examples=train_rows.size if pretraining else labelled[0].size,
-    )
+        super().require_start(source, request)
+        if request.temperature is not None:
+            raise ValueError(
+                "temperature has no effect here, since the pretraining is that of the run"
+            )
+
+    def take_weights(self, model: Classifier, classes: list[str], source: Run) -> None:
+        model.encoder.load_state_dict(cast(Identifier, source.model).pretrained.state_dict())
+
+    def finish(self, context: TrainingContext, *, is_pretrained: bool) -> dict[str, Any]:
+        model, trainer = cast(Identifier, context.model), context.trainer
+        if not is_pretrained:
+            model.keep_pretrained()
+        known = trainer.outputs(model.pretrained, context.train)
+        others = trainer.outputs(model.pretrained, context.validation)
+        model.fit_novelty(known.inputs, known.labels, others.inputs)
+        return super().finish(context, is_pretrained=is_pretrained) | {"labels": len(context.train)}
+
+    def recorded_classes(self, record: dict[str, Any]) -> list[str]:
+        if "sources_sha256" in record:
+            return list(record["classes"])
+        # A run that records no sources numbers its emitters, and its stores have their names.
+        listed = (fleet.get("imported", {}).get("emitter_names") for fleet in _fleets(record))
+        names = {str(number): name for number, name in enumerate(next(filter(None, listed), []))}
+        return [names.get(number, number) for number in record["classes"]]
+
+    def require_same_classes(self, run: Run, store: StoreReader) -> None:
+        if not any(same_fleet(fleet, store.identities[0]) for fleet in _fleets(run.record)):
+            raise ValueError(
+                f"{store.path} has another fleet_seed, so its numbers do not "
+                f"mean the devices that {run.path} knows"
+            )
+
+    def score(self, outcomes: Outcomes) -> Report:
+        from uwasim_ssl.tasks.scores.metrics import novelty_metrics
+
+        scores = super().score(outcomes)
+        if (is_new := outcomes.labels >= len(outcomes.classes)).any():
+            new = {"emitters": outcomes.new_classes}
+            scores["unknown"] = new | novelty_metrics(is_new, outcomes.novelty)
+        return scores
+
+    def summary(self, report: Report) -> ReportSummary:
+        summary = super().summary(report)
+        if not (new := report.get("unknown")):
+            return summary
+        rates = [(f"unknown_{name}", "all", new[name]) for name in ("found", "false_alarm")]
+        note = f"New emitters have an ROC area of {new['area_under_roc']:.4f}."
+        return replace(summary, rates=[*summary.rates, *rates], notes=[note])
+
+    def sections(self, report: Report) -> list[ReportSection]:
+        from uwasim_ssl.tasks.scores.sections import novelty_section
+
+        sections = super().sections(report)
+        if new := report.get("unknown"):
+            sections.insert(1, novelty_section(new))
+        return sections
 
 
-def choose_encoder(store: StoreReader, rows: Integers) -> str:
-    """Return the encoder that suits a store's waveform and channel, judging by a few frames."""
-    probed = np.unique(np.random.default_rng(0).choice(rows, _PROBED_FRAMES))
-    frames = store.frames(probed)
-    measures = view_of("fingerprint", frames, probed).mean(axis=1)
-    if np.median(measures[:, fingerprint.MISFIT]) > _MAX_MISFIT:
-        logger.info("The frames cannot be received as PSK, so the encoder is the general one.")
-        return "general"
-    if np.median(np.sum(measures[:, fingerprint.ECHOES] ** 2, axis=1)) > _MAX_RIPPLE:
-        logger.info("The frames have a channel's echoes, so the encoder ignores echoes.")
-        return "residual-multipath"
-    return "residual"
+def _fleets(record: dict[str, Any]) -> list[dict[str, Any]]:
+    return list(record.get("fleets", [record["store"]]))
 
 
 def _draw_labels(
-    store: StoreReader, classes: list[str], count: int | None, seed: int
+    store: StoreReader, numbers: Integers, classes: list[str], count: int | None, seed: int
 ) -> tuple[Integers, Integers]:
     """Return some labelled training rows. With one seed, a smaller draw is part of a larger."""
-    rows, labels = labelled_rows(runs.EMITTER, store, classes, "train")
+    rows, labels = labelled_rows(store, numbers, "train")
     available = np.bincount(labels, minlength=len(classes))
     if count is not None:
         require_between(2, np.inf, labels_per_class=count)

@@ -1,52 +1,62 @@
-"""Trains a network to mark the time and band of a burst in a spectrogram."""
+"""Burst finding: marking the time and band of a burst in a spectrogram, for `scan`."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from modsets.recipes import NOISE_CLASS
-from uwasim.core import Floats, Progress
+from uwasim.core import Floats
 from uwasim_ssl.features.segments import TILE_BINS
-from uwasim_ssl.models.catalogue import FINDERS, Classifier
+from uwasim_ssl.methods.context import TrainingContext
+from uwasim_ssl.methods.stage import Loss
 from uwasim_ssl.models.unet import PATCH
-from uwasim_ssl.tasks.labels import DETECTOR_CLASSES
-from uwasim_ssl.training import runs
-from uwasim_ssl.training.examples import PathName
-from uwasim_ssl.training.job import Fitted, Job
-from uwasim_ssl.training.settings import choose_settings
-from uwasim_ssl.training.store_reader import Places, StoreReader
-from uwasim_ssl.training.trainer import Stage
+from uwasim_ssl.tasks.detector import DETECTOR_CLASSES, DetectorTask
+from uwasim_ssl.tasks.labels import labelled_rows
+from uwasim_ssl.tasks.plans import TrainingPlan, TrainingRequest
+from uwasim_ssl.tasks.task import Task
+from uwasim_ssl.training.runs import Run
+from uwasim_ssl.training.store_reader import StoreReader
 
 _FILLED = 0.9  # Of a stated bandwidth.
 _USUAL_PATCHES = 300  # In a burst. Those of smaller bursts weigh more.
+_FRAME_MULTIPLE = 1024
 
 
-def train_finder(
-    places: Places,
-    out: PathName,
-    *,
-    device: str | None,
-    overwrite: bool,
-    on_progress: Progress,
-    **settings: Any,
-) -> runs.Run:
-    """Train on stores of bursts, whose frames are a whole number of 1,024 samples long."""
-    store = StoreReader(places)
-    job = Job(
-        task=runs.FINDER,
-        classes=DETECTOR_CLASSES,
-        store=store,
-        settings=choose_settings(FINDERS, **settings),
-        out=Path(out),
-        device=device,
-        overwrite=overwrite,
-        on_progress=on_progress,
-    )
-    return job.run(partial(_fit, job), examples=int(np.sum(store.column("split") == "train")))
+class FinderTask(Task):
+    """Mark the time and band of bursts in a spectrogram, as the finder of `scan` does."""
+
+    encoder = "outline"
+    follows_detector = False
+    max_validation_frames = 1000
+
+    def labels(self, store: StoreReader) -> NDArray[np.str_]:
+        return DetectorTask().labels(store)
+
+    def plan(self, store: StoreReader, request: TrainingRequest) -> TrainingPlan:
+        if store.samples % _FRAME_MULTIPLE or not store.has("burst_start_s"):
+            raise ValueError(
+                f"the finder needs bursts in frames of a multiple of {_FRAME_MULTIPLE} samples, "
+                f"which {store.path} does not have"
+            )
+        # An example's label is its row, by which the loss looks up its edges.
+        rows = np.arange(store.size)
+        train, validation = (labelled_rows(store, rows, one) for one in ("train", "validation"))
+        return TrainingPlan(classes=DETECTOR_CLASSES, train=train, validation=validation)
+
+    def loss(self, store: StoreReader, plan: TrainingPlan, device: torch.device) -> Loss:
+        return partial(_loss, torch.tensor(_edges(store), dtype=torch.float32, device=device))
+
+    def finish(self, context: TrainingContext, *, is_pretrained: bool) -> dict[str, Any]:
+        return {}
+
+    def require_frames(
+        self, run: Run, source: object, samples: int, sample_rate_hz: float | None
+    ) -> None:
+        raise ValueError(f"{run.path} labels no frames: it finds bursts for `scan`")
 
 
 def _edges(store: StoreReader) -> Floats:
@@ -70,29 +80,3 @@ def _loss(edges: Tensor, logits: Tensor, rows: Tensor) -> Tensor:
     covered = shares[0][:, :, None] * shares[1][:, None, :]
     weight = (_USUAL_PATCHES / (covered.sum(dim=(1, 2), keepdim=True) + 30)).sqrt()
     return nn.functional.binary_cross_entropy_with_logits(odds, covered, pos_weight=2 * weight)
-
-
-def _fit(job: Job) -> Fitted:
-    settings, split = job.settings, job.store.column("split")
-    # An example's label is its row, by which the loss looks up its edges.
-    train, validation = (
-        job.batches(name, rows := np.flatnonzero(split == name), rows)
-        for name in ("train", "validation")
-    )
-    edges = torch.tensor(_edges(job.store), dtype=torch.float32, device=job.backend.device)
-    model = Classifier(job.encoder, method=settings.method, classes=2)
-    trainer = job.trainer(model)
-    trainer.fit(
-        Stage(
-            name="finder",
-            module=nn.Sequential(model, model.head),
-            loss=partial(_loss, edges),
-            train=train,
-            validation=validation.sample(1000),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
-            learning_rate=settings.learning_rate,
-            weight_decay=job.encoder.weight_decay,
-        )
-    )
-    return model, {"stages": trainer.finished}

@@ -1,4 +1,4 @@
-"""Labels for frames."""
+"""Applies a run to the frames of a store, an array or a file."""
 
 from collections.abc import Callable
 from os import PathLike
@@ -20,20 +20,39 @@ from uwasim.core import (
 )
 from uwasim.io import ARRAY_SUFFIXES, open_samples
 from uwasim_ssl.features.views import one_blas_thread, view_of
-from uwasim_ssl.tasks.labels import SIGNAL_CLASS
+from uwasim_ssl.tasks.labels import UNKNOWN
+from uwasim_ssl.tasks.run_loader import load_run, task_of
 from uwasim_ssl.training.examples import block_positions
-from uwasim_ssl.training.runs import DETECTOR, EMITTER, MODULATION, Run, load_run
+from uwasim_ssl.training.runs import Run
 from uwasim_ssl.training.store_reader import StoreReader
-
-UNKNOWN = "unknown"
 
 
 class Predictions(NamedTuple):
+    """What `predict` returns.
+
+    Attributes
+    ----------
+    label
+        The name of each frame's likeliest class, of shape (frame,).
+    probability
+        The probability of that label, of shape (frame,). It is NaN for "unknown".
+    """
+
     label: NDArray[np.str_]
     probability: Singles
 
 
 class Embeddings(NamedTuple):
+    """What `embed` returns.
+
+    Attributes
+    ----------
+    embedding
+        The encoder's output for each frame, of shape (frame, feature).
+    novelty
+        Each frame's distance from the nearest known emitter, of shape (frame,).
+    """
+
     embedding: Singles
     novelty: Singles
 
@@ -55,45 +74,63 @@ def predict(
     device: str | None = None,
     on_progress: Progress = no_progress,
 ) -> Predictions:
-    """Return the likeliest label of each frame, and its probability.
+    """Label each frame with its likeliest class.
 
     Parameters
     ----------
+    run
+        A trained run, or its folder.
     frames
-        A store; or a complex array (example, sample) at the model's rate, or its `.npy`, `.mat`
-        or HDF5 file.
+        A store; or a complex array of shape (example, sample) at the model's sample rate; or a
+        `.npy`, `.mat` or HDF5 file of such an array.
     detector
-        Frames that this run calls noise are labelled so and go no further. The probability of any
-        other label is then that of a signal times that of its class.
+        A detector run to put in front. Frames that it calls noise are labelled so and go no
+        further. The probability of any other label is that of a signal times that of its class.
     unknown
-        Have an emitter run answer "unknown", with a probability of NaN, for frames whose novelty
-        (see `embed`) is over one. That is so for 1% of the known emitters' frames.
+        Whether an emitter run answers "unknown" for frames whose novelty (see `embed`) is over one.
+        That is so for 1% of the known emitters' frames.
+    device
+        "cpu", "cuda" or a card such as "cuda:1". The default is CUDA if it is there.
+    on_progress
+        Is called with the name of a step, how much of it is done, and its total.
+
+    Returns
+    -------
+    Predictions
+        The label of each frame, and its probability.
+
+    Raises
+    ------
+    ValueError
+        If the frames have another length or sample rate than the run's, or one is silent or not
+        finite.
     """
     model = load_run(run, device=device)
     gate = None if detector is None else load_run(detector, device=device)
-    if gate and (gate.task, model.task) != (DETECTOR, MODULATION):
+    signal = task_of(gate).signal_class if gate else None
+    if gate and not (signal and task_of(model).follows_detector):
         raise ValueError(
             f"a detector goes before a modulation run, but {gate.path} is a {gate.task} run "
             f"and {model.path} a {model.task} run"
         )
-    if unknown and model.task != EMITTER:
+    if unknown and not model.model.measures_novelty:
         raise ValueError(
             f"only emitter runs can answer unknown, and {model.path} is a {model.task} run"
         )
     source = _open(frames, model)
     if gate:
-        gate.require_frames(
-            model.path, samples=source.samples, sample_rate_hz=model.record["sample_rate_hz"]
+        task_of(gate).require_frames(
+            gate, model.path, source.samples, model.record["sample_rate_hz"]
         )
 
     names = np.array([*model.classes, UNKNOWN, NOISE_CLASS])
     choice, probability = np.full(source.size, len(names) - 1), np.ones(source.size, np.float32)
 
     def label_block(rows: Integers, samples: Samples) -> None:
-        if gate:
+        if gate and signal:
             chances = gate.infer(view_of(gate.encoder.view, samples, rows))[1]
             probability[rows] = chances.max(axis=1)
-            passed = chances.argmax(axis=1) == gate.classes.index(SIGNAL_CLASS)
+            passed = chances.argmax(axis=1) == gate.classes.index(signal)
             rows, samples = rows[passed], samples[passed]
         if rows.size:
             view = view_of(model.encoder.view, samples, rows)
@@ -115,10 +152,27 @@ def embed(
     device: str | None = None,
     on_progress: Progress = no_progress,
 ) -> Embeddings:
-    """Return each frame's embedding by an emitter run's pretrained encoder, and its novelty.
+    """Embed frames with an emitter run's pretrained encoder, and measure their novelty.
 
     Novelty is the Mahalanobis distance to the nearest known emitter. It is under one for 99% of
     the known emitters' validation frames.
+
+    Parameters
+    ----------
+    run
+        A trained emitter run, or its folder.
+    frames
+        A store; or a complex array of shape (example, sample) at the model's sample rate; or a
+        `.npy`, `.mat` or HDF5 file of such an array.
+    device
+        "cpu", "cuda" or a card such as "cuda:1". The default is CUDA if it is there.
+    on_progress
+        Is called with the name of a step, how much of it is done, and its total.
+
+    Returns
+    -------
+    Embeddings
+        The embedding of each frame, and its novelty.
     """
     model = load_run(run, device=device)
     source = _open(frames, model)
@@ -153,7 +207,7 @@ def _for_each_block(
 
 def _open(frames: NDArray[Any] | str | PathLike[str], model: Run) -> _Frames:
     source = _frames_of(frames)
-    model.require_frames(source.name, samples=source.samples, sample_rate_hz=source.sample_rate_hz)
+    task_of(model).require_frames(model, source.name, source.samples, source.sample_rate_hz)
     return source
 
 

@@ -1,1 +1,1 @@
-"""The one trainer, its data, and the folder that it writes."""
+"""The training loop, the readers that feed it, and the run folder that it writes."""

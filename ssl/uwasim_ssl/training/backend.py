@@ -1,4 +1,4 @@
-"""Where a model runs, and in what precision."""
+"""The device on which a model runs, and its precision."""
 
 import os
 from collections.abc import Iterator

@@ -10,11 +10,12 @@ from torch import Tensor
 from torch.utils.data import Dataset, IterableDataset, get_worker_info
 
 from modsets.recipes import RecipeSource, load_recipe
-from modsets.store import SPLITS, CheckedFiles, Frames, Place, open_dataset
+from modsets.store import SPLITS, Place
 from modsets.synthesis import Synthesizer
 from uwasim.core import Samples, require_between
 from uwasim_ssl.training import distributed
-from uwasim_ssl.training.settings import one_of
+from uwasim_ssl.training.choices import one_of
+from uwasim_ssl.training.store_reader import StoreReader
 
 Example = tuple[Tensor, Any]
 Transform = Callable[[Tensor], Tensor]
@@ -38,18 +39,35 @@ def _targets(values: np.ndarray, classes: list[str] | None) -> np.ndarray:
 
 
 class StoreDataset(Dataset[Example]):
-    """A split of a store, as pairs of a complex64 frame and a target.
+    """A split of a store as a torch dataset, of pairs of a frame and a target.
+
+    A frame is a complex64 tensor of shape (sample,), or (hydrophone, sample) for an array.
 
     Parameters
     ----------
+    store
+        The store's path or URL.
     split
-        "train", "validation", "test" or "all".
+        One of "train", "validation", "test" and "all".
     target
-        Any column. Text becomes its place in `classes`, or -1 if it is not there.
+        The column to use as the target. Text becomes its place in `classes`, or -1 if it is not
+        there.
     classes
-        By default the recipe's modulations in their order, or else the column's values, sorted.
+        The values of a text column, in the order of their numbers. The default is the recipe's
+        modulations in their order, or else the column's values, sorted.
+    clean
+        Whether to give the frames as they were before noise was added, if the store kept them.
     transform
-        Applied to each frame, such as `torch.view_as_real`.
+        A function that is applied to each frame, such as `torch.view_as_real`.
+
+    Attributes
+    ----------
+    classes
+        The name of each target number, or None if the target is a column of numbers.
+    rows
+        The number of each example in the store.
+    targets
+        The target of each example.
     """
 
     def __init__(
@@ -62,18 +80,17 @@ class StoreDataset(Dataset[Example]):
         clean: bool = False,
         transform: Transform | None = None,
     ) -> None:
-        files = CheckedFiles(store)
-        dataset, split = open_dataset(files), one_of("split", split, [*SPLITS, "all"])
-        if target not in dataset or dataset[target].ndim != 1:
+        reader, split = StoreReader(store, clean=clean), one_of("split", split, [*SPLITS, "all"])
+        if not reader.has(target):
             raise ValueError(f"{store} has no column {target}")
-        values = dataset[target].values
+        values = reader.column(target)
         self.classes = None if classes is None else list(classes)
         if self.classes is None and values.dtype.kind not in "if":
-            usual = target == "modulation" and dataset.recipe["modulations"]
+            usual = target == "modulation" and reader.identities[0]["recipe"]["modulations"]
             self.classes = usual or sorted(set(values.tolist()) - {""})
-        self.rows = np.flatnonzero((dataset.split.values == split) | (split == "all"))
+        self.rows = np.flatnonzero((reader.column("split") == split) | (split == "all"))
         self.targets = _targets(values[self.rows], self.classes)
-        self._frames, self._transform = Frames(files, "iq_clean" if clean else "iq"), transform
+        self._reader, self._transform = reader, transform
 
     def __len__(self) -> int:
         return self.rows.size
@@ -82,7 +99,7 @@ class StoreDataset(Dataset[Example]):
         return self.__getitems__([index])[0]
 
     def __getitems__(self, indices: list[int]) -> list[Example]:
-        frames = self._frames.read(self.rows[indices])
+        frames = self._reader.frames(self.rows[indices], every_hydrophone=True)
         return [
             (_tensor(frame, self._transform), target)
             for frame, target in zip(frames, self.targets[indices], strict=True)
@@ -98,8 +115,29 @@ class RecipeDataset(IterableDataset[Example]):
 
     Parameters
     ----------
-    **settings
-        Changes to the recipe.
+    recipe
+        A built-in recipe's name, a TOML file, or a recipe. `modsets.load_recipe` changes its keys.
+    split
+        One of "train", "validation" and "test".
+    seed
+        Decides every example.
+    target
+        Either "modulation", or a column of numbers such as "range_m".
+    snr_db
+        Replaces the recipe's in-band SNRs, in dB: a number, a list, or text such as "0:9:3".
+    transform
+        A function that is applied to each frame, such as `torch.view_as_real`.
+
+    Attributes
+    ----------
+    classes
+        The name of each target number, or None if the target is a column of numbers.
+
+    Examples
+    --------
+    >>> frame, target = next(iter(RecipeDataset("harbour", snr_db=10)))
+    >>> frame.dtype
+    torch.complex64
     """
 
     def __init__(
@@ -109,10 +147,11 @@ class RecipeDataset(IterableDataset[Example]):
         *,
         seed: int = 0,
         target: str = "modulation",
+        snr_db: float | Sequence[float] | str | None = None,
         transform: Transform | None = None,
-        **settings: Any,
     ) -> None:
-        self._source = Synthesizer(load_recipe(recipe, **settings), seed)
+        changes = {} if snr_db is None else {"snr_db": snr_db}
+        self._source = Synthesizer(load_recipe(recipe, **changes), seed)
         self._split, self._target = one_of("split", split, list(SPLITS)), target
         if not self._source.recipe.dataset.split_shares[SPLITS.index(self._split)]:
             raise ValueError(f"the recipe gives {self._split} no share")
@@ -133,7 +172,13 @@ class RecipeDataset(IterableDataset[Example]):
         self._epoch.untyped_storage().share_memory_()  # So that lasting workers see it change.
 
     def set_epoch(self, epoch: int) -> None:
-        """Have the next pass make examples that no other epoch's does."""
+        """Make the next pass give examples that no other epoch gives.
+
+        Parameters
+        ----------
+        epoch
+            The number of the pass, from 0.
+        """
         require_between(0, 2**20, epoch=epoch)
         self._epoch[0] = epoch
 

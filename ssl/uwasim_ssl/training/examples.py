@@ -6,7 +6,6 @@ import math
 import os
 import tempfile
 from functools import cache
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -28,11 +27,9 @@ from uwasim_ssl.features import views
 from uwasim_ssl.training import distributed
 from uwasim_ssl.training.store_reader import StoreReader
 
-PathName = str | PathLike[str]
-
 _BLOCK_BYTES = 1 << 24
 _CACHE_GB = 2  # Of features, besides those of the store in use.
-_CACHE_FOLDER = r"[a-z-]+-[0-9a-f]{12}-[0-9a-f]{16}"
+_CACHE_FOLDER = views.CACHE_NAME + "-[0-9a-f]{12}-[0-9a-f]{16}"
 
 
 def block_positions(rows: Integers, samples: int) -> list[slice]:
@@ -47,22 +44,16 @@ def block_positions(rows: Integers, samples: int) -> list[slice]:
 class Examples:
     """Some rows of a store under one view."""
 
-    def __init__(self, store: StoreReader, rows: Integers, view: str) -> None:
+    def __init__(self, store: StoreReader, rows: Integers, view: views.View) -> None:
         self._store, self._rows, self._view = store, rows, view
         self.blocks = block_positions(rows, store.samples)
-        name, root = (
-            f"{view}-{_front_end_digest()}-{store.digest[:16]}",
-            os.environ.get("UWASIM_CACHE"),
-        )
-        self._folder = (
-            Path(root, name) if root else writable_cache(name) or Path(_scratch().name, name)
-        )
+        self._folder = _cache_folder(view.cache_as, store) if view.cache_as else None
 
     def read(self, block: slice) -> Singles:
         rows = self._rows[block]
-        if self._view == views.RAW:
+        if self._folder is None:
             return self._compute(rows)
-        path = self._cache_file(rows)
+        path = self._folder / _cache_file(rows)
         try:
             with path.open("rb") as file, np.load(file) as archive:  # A zip checks its own CRC.
                 return np.asarray(archive["view"])
@@ -75,20 +66,18 @@ class Examples:
 
     def fetch(self, block: slice) -> None:
         """Touch a block's shard: checking its checksum brings it into the page cache."""
-        if self._view == views.RAW:
+        if self._folder is None:
             self._store.frames(self._rows[block][:1])
 
     def prepare(self, step: str, on_progress: Progress, *, shared: bool = False) -> None:
         """Fill the cache, on every core. If `shared`, each rank fills its own part."""
-        if self._view != views.RAW:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            prune(self._folder, _CACHE_FOLDER, limit_bytes=_cache_limit_bytes())
+        if self._folder is None:
+            return
+        self._folder.mkdir(parents=True, exist_ok=True)
+        prune(self._folder, _CACHE_FOLDER, limit_bytes=_cache_limit_bytes())
+        own = self.blocks[distributed.index() :: distributed.count()] if shared else self.blocks
         missing = [
-            block
-            for block in (
-                self.blocks[distributed.index() :: distributed.count()] if shared else self.blocks
-            )
-            if self._view != views.RAW and not self._cache_file(self._rows[block]).exists()
+            block for block in own if not (self._folder / _cache_file(self._rows[block])).exists()
         ]
         if missing:
             total = sum(block.stop - block.start for block in missing)
@@ -103,8 +92,16 @@ class Examples:
     def _compute(self, rows: Integers) -> Singles:
         return views.view_of(self._view, self._store.frames(rows), rows)
 
-    def _cache_file(self, rows: Integers) -> Path:
-        return self._folder / f"{rows[0]}-{hashlib.sha256(rows.tobytes()).hexdigest()[:16]}.npz"
+
+def _cache_folder(view: str, store: StoreReader) -> Path:
+    name = f"{view}-{_front_end_digest()}-{store.digest[:16]}"
+    if root := os.environ.get("UWASIM_CACHE"):
+        return Path(root, name)
+    return writable_cache(name) or Path(_scratch().name, name)
+
+
+def _cache_file(rows: Integers) -> str:
+    return f"{rows[0]}-{hashlib.sha256(rows.tobytes()).hexdigest()[:16]}.npz"
 
 
 @cache

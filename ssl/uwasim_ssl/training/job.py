@@ -1,4 +1,4 @@
-"""What every task does around its training: claim the run's folder, resume, and write the run."""
+"""Claims a run's folder, decides whether to resume or keep what is there, and writes the run."""
 
 import json
 import logging
@@ -12,27 +12,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 
 from modsets.store import Contents, is_vacant, joined_contents, locked
-from uwasim.core import Integers, Progress, Singles
+from uwasim.core import Integers, Progress
 from uwasim.io import PARTIAL, require_not_input
-from uwasim_ssl.features.batches import MEMORY_BYTES, Batches
+from uwasim_ssl.features.batches import Batches
 from uwasim_ssl.features.views import require_long_enough
-from uwasim_ssl.models.catalogue import ENCODERS, Classifier, Encoder
-from uwasim_ssl.training import distributed, runs
+from uwasim_ssl.methods.settings import TrainingSettings
+from uwasim_ssl.models.classifier import Classifier
+from uwasim_ssl.models.encoder import Encoder
+from uwasim_ssl.training import distributed, run_files
 from uwasim_ssl.training.backend import Backend, choose_backend
 from uwasim_ssl.training.examples import Examples
-from uwasim_ssl.training.settings import Settings
+from uwasim_ssl.training.runs import Run
 from uwasim_ssl.training.store_reader import StoreReader
-from uwasim_ssl.training.trainer import Trainer
+from uwasim_ssl.training.trainer import CheckpointedTrainer
 
 Fitted = tuple[Classifier, dict[str, Any]]
 
 _LEFT_OVER = re.compile(
-    rf"{runs.CHECKPOINT}|{runs.NEXT_RECORD}|"
-    rf"({runs.CHECKPOINT}|{runs.NEXT_RECORD}|{runs.RECORD}|{runs.WEIGHTS}|{runs.SOURCES})"
+    rf"{run_files.CHECKPOINT}|{run_files.NEXT_RECORD}|"
+    rf"({run_files.CHECKPOINT}|{run_files.NEXT_RECORD}|{run_files.RECORD}|{run_files.WEIGHTS}|{run_files.SOURCES})"
     rf"{PARTIAL}"
 )
 
@@ -41,26 +42,26 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
+    """The making of one run. `about` holds what its task adds to the record, or replaces there."""
+
     task: str
     classes: list[str]
     store: StoreReader
-    settings: Settings
+    encoder: Encoder
+    settings: TrainingSettings
+    about: dict[str, Any]
     out: Path
     device: str | None
     overwrite: bool
     on_progress: Progress
-    source: runs.Run | None = None  # The run that it begins from.
+    source: Run | None = None  # The run that it begins from.
     _rows_read: dict[str, Integers] = field(default_factory=dict)  # By split.
-
-    @property
-    def encoder(self) -> Encoder:
-        return ENCODERS[self.settings.encoder]
 
     @cached_property
     def backend(self) -> Backend:
         return choose_backend(self.device, large=self.encoder.large)
 
-    def run(self, fit: Callable[[], Fitted], *, examples: int) -> runs.Run:
+    def run(self, fit: Callable[[], Fitted], *, examples: int) -> None:
         """Call `fit` for a model and its metrics, unless the folder holds them already."""
         out, settings, backend = self.out, self.settings, self.backend
         require_long_enough(self.store.samples)
@@ -75,9 +76,11 @@ class Job:
                 logger.info("%s already holds this run, complete.", out)
             elif is_first:
                 if not previous:
-                    (out / runs.CHECKPOINT).unlink(missing_ok=True)
-                    is_held = "weights_sha256" in runs.read_record(out)
-                    runs.write_record(out, record, runs.NEXT_RECORD if is_held else runs.RECORD)
+                    (out / run_files.CHECKPOINT).unlink(missing_ok=True)
+                    is_held = "weights_sha256" in run_files.read_record(out)
+                    run_files.write_record(
+                        out, record, run_files.NEXT_RECORD if is_held else run_files.RECORD
+                    )
                 logger.info(
                     "%s %s with %s on %s examples (%s, %s).",
                     "Resuming" if previous else "Training",
@@ -94,7 +97,6 @@ class Job:
                 if _LEFT_OVER.fullmatch(path.name):
                     path.unlink()
         distributed.wait_for_all()
-        return runs.load_run(out, device=self.device)
 
     def _fit_and_write(self, fit: Callable[[], Fitted], record: dict[str, Any]) -> None:
         with self.backend.repeatable():
@@ -109,21 +111,21 @@ class Job:
             results = {
                 "untraced_stores": self.store.untraced
                 + (self.source.untraced if self.source else []),
-                "sources_sha256": runs.write_sources(self.out, seen),
+                "sources_sha256": run_files.write_sources(self.out, seen),
                 "metrics": metrics,
                 "device": f"{self.backend.device} {self.backend.dtype}",
                 "versions": {name: version(name) for name in ("uwasim", "torch", "numpy")},
-                "weights_sha256": runs.write_weights(self.out, model),
+                "weights_sha256": run_files.write_weights(self.out, model),
             }
-            runs.write_record(self.out, record | results)
+            run_files.write_record(self.out, record | results)
 
-    def trainer(self, model: nn.Module) -> Trainer:
-        self.backend.place(model)
-        return Trainer(
+    def trainer(self, model: nn.Module) -> CheckpointedTrainer:
+        return CheckpointedTrainer(
             model,
             backend=self.backend,
             seed=self.settings.seed,
-            checkpoint=self.out / runs.CHECKPOINT,
+            batch_size=self.encoder.batch_size,
+            checkpoint=self.out / run_files.CHECKPOINT,
             on_progress=self.on_progress,
         )
 
@@ -139,22 +141,6 @@ class Job:
         rng = np.random.default_rng([self.settings.seed, 1 + (split != "train")])
         return rng.permutation(labels) if self.settings.shuffle_labels else labels
 
-    @torch.no_grad()
-    def outputs(self, module: nn.Module, data: Batches) -> Singles:
-        """Run a frozen module over as many examples as memory holds: plenty for one layer."""
-        module.eval()
-        parts: list[Singles] = []
-        done, count = 0, len(data)
-        self.on_progress("embeddings", 0, count)
-        for inputs, _ in data.in_order(self.encoder.batch_size):
-            parts.append(self.backend.run(module, inputs[: count - done]).cpu().numpy())
-            done += len(parts[-1])
-            count = max(min(count, MEMORY_BYTES // (2 * parts[-1][0].nbytes)), done)
-            self.on_progress("embeddings", done, count)
-            if done == count:
-                break
-        return np.concatenate(parts)
-
     def _record(self) -> dict[str, Any]:
         store = self.store
         record = {
@@ -169,20 +155,18 @@ class Job:
             record["other_stores"] = others
         if self.source:
             record["started_from"] = self.source.record["weights_sha256"]
-        if self.task == runs.EMITTER and (fleets := store.fleets()) != store.identities[:1]:
-            record["fleets"] = fleets
-        return dict(json.loads(json.dumps(record)))
+        return dict(json.loads(json.dumps(record | self.about)))
 
     def _previous(self, job: dict[str, Any]) -> dict[str, Any]:
         """Return the record of a run to resume or keep. Refuse a folder with anything else."""
         out = self.out
-        if is_vacant(out, kind="run", first_file=runs.RECORD):
+        if is_vacant(out, kind="run", first_file=run_files.RECORD):
             return {}
-        record = runs.read_record(out)
+        record = run_files.read_record(out)
         if not record:
             raise ValueError(f"{out} holds files but is not a uwasim run; choose another path")
         if self.overwrite:
-            record = runs.read_record(out, runs.NEXT_RECORD) or record
+            record = run_files.read_record(out, run_files.NEXT_RECORD) or record
         theirs = record | record.get("settings", {})
         ours = {"task": job["task"]} | job["settings"] | job
         different = [

@@ -1,4 +1,4 @@
-"""One store, or several end to end, as the labels and frames that tasks read."""
+"""Reads the columns and frames of one store, or of several end to end."""
 
 import hashlib
 from collections.abc import Sequence
@@ -21,28 +21,48 @@ from modsets.store import (
     locate,
     open_dataset,
 )
-from modsets.synthesis import layout_of
 from uwasim.core import Integers, Samples, run_starts
+from uwasim_ssl.training.identities import Identity, same_fleet, splits_cross
 
 Places = Place | Sequence[Place]
 Part = TypeVar("Part")
-Identity = dict[str, Any]
-"""A store's checksum, seed and recipe, and for an import what it was made from."""
 
 _BLANKS: dict[str, Any] = {"emitter": UNLABELLED, "noise_kind": "recorded", "group": ""}
 
 
 class StoreReader:
-    """Of an array, the frames are those of its first hydrophone."""
+    """The columns and frames of one store, or of several end to end. A `Task` reads labels here.
 
-    def __init__(self, places: Places) -> None:
+    Parameters
+    ----------
+    places
+        A store's path or URL, or a list of them. They need one sample rate and frame length.
+    clean
+        Whether to read the frames as they were before noise was added.
+
+    Attributes
+    ----------
+    path
+        The stores' paths as one text, for messages.
+    size
+        The number of frames.
+    samples
+        The length of a frame.
+    sample_rate_hz
+        The sample rate of the frames.
+    identities
+        For each store, its "sha256", its "seed" and its "recipe", and for an import "imported".
+    """
+
+    def __init__(self, places: Places, *, clean: bool = False) -> None:
         given = [places] if isinstance(places, str | PathLike) or hasattr(places, "fs") else places
         files = [CheckedFiles(place) for place in given]  # type: ignore[arg-type]
         if not files:
             raise ValueError("no store was given")
         self.paths = [locate(place) for place in given]  # type: ignore[arg-type]
         self.path = " with ".join(map(str, self.paths))
-        self._datasets, self._frames = list(map(open_dataset, files)), list(map(Frames, files))
+        self._datasets = list(map(open_dataset, files))
+        self._frames = [Frames(one, "iq_clean" if clean else "iq") for one in files]
         self._starts = run_starts(np.array([frames.size for frames in self._frames]))
         self.size = int(self._starts[-1])
         forms = [(float(data.sample_rate_hz), data.sizes["sample"]) for data in self._datasets]
@@ -51,7 +71,7 @@ class StoreReader:
             if (rate_hz, samples) != forms[0]:
                 raise ValueError(
                     f"{path} has {samples} samples at {rate_hz:g} Hz, and {self.paths[0]} has "
-                    f"{self.samples} at {self.sample_rate_hz:g} Hz; import with --like to match"
+                    f"{self.samples} at {self.sample_rate_hz:g} Hz; import one like the other"
                 )
         self.identities: list[Identity] = [
             {"sha256": hashlib.sha256((one.root / MANIFEST).read_bytes()).hexdigest()}
@@ -82,9 +102,41 @@ class StoreReader:
                     )
 
     def has(self, name: str) -> bool:
-        return any(name in dataset for dataset in self._datasets)
+        """Tell whether any of the stores has a column.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        bool
+            Whether there is such a column, with one value for each frame.
+        """
+        return any(name in data and data[name].ndim == 1 for data in self._datasets)
 
     def column(self, name: str) -> NDArray[Any]:
+        """Read a column, such as "modulation" or "snr_db".
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        ndarray
+            One value for each frame.
+
+        Raises
+        ------
+        ValueError
+            If a store lacks the column.
+        """
+        for path, data in zip(self.paths, self._datasets, strict=True):
+            if name not in data and name not in _BLANKS:
+                raise ValueError(f"{path} has no column {name}")
         return np.concatenate(
             [
                 data[name].values if name in data else np.full(data.sizes["example"], _BLANKS[name])
@@ -98,15 +150,45 @@ class StoreReader:
         return self.column("split").astype("U10")
 
     def emitters(self) -> NDArray[np.str_]:
-        """Return the name of each frame's emitter, or its number if it has none, or nothing."""
+        """Read which emitter sent each frame.
+
+        Returns
+        -------
+        ndarray
+            Each frame's emitter by name, or by number if it has no name, or "" if it is not known.
+        """
         return np.concatenate(list(map(_emitters, self._datasets)))
 
     def contents(self, rows: Integers) -> Contents:
-        """Return what some increasing rows were made from."""
+        """Find what some frames were made from.
+
+        Parameters
+        ----------
+        rows
+            The frames' numbers, in increasing order.
+
+        Returns
+        -------
+        Contents
+            Their sources.
+        """
         return joined_contents(one.contents(run) for one, run in self._runs(self._provenance, rows))
 
     def sharing(self, rows: Integers, seen: Contents) -> NDArray[np.bool_]:
-        """Tell which of some increasing rows share a source with what has been seen."""
+        """Tell which of some frames share a source with others.
+
+        Parameters
+        ----------
+        rows
+            The frames' numbers, in increasing order.
+        seen
+            The sources of the others.
+
+        Returns
+        -------
+        ndarray
+            One truth value for each row.
+        """
         parts = (one.sharing(run, seen) for one, run in self._runs(self._provenance, rows))
         return np.concatenate([np.empty(0, bool), *parts])
 
@@ -124,16 +206,39 @@ class StoreReader:
             if run.size
         ]
 
-    def frames(self, rows: Integers) -> Samples:
-        """Read increasing rows."""
-        parts = [
-            frames.read(run).reshape(run.size, -1, self.samples)[:, 0]
-            for frames, run in self._runs(self._frames, rows)
-        ]
+    def frames(self, rows: Integers, *, every_hydrophone: bool = False) -> Samples:
+        """Read frames.
+
+        Parameters
+        ----------
+        rows
+            The frames' numbers. Across several stores they must increase.
+        every_hydrophone
+            Whether to read all the hydrophones of an array. By default only the first is read.
+
+        Returns
+        -------
+        ndarray
+            Complex64 samples of shape (row, sample), or (row, hydrophone, sample).
+        """
+        parts = [frames.read(run) for frames, run in self._runs(self._frames, rows)]
+        if not every_hydrophone:
+            parts = [part.reshape(len(part), -1, self.samples)[:, 0] for part in parts]
         return np.ascontiguousarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)
 
     def fleets(self) -> list[Identity]:
-        """Return the identities of the stores that name emitters. Refuse numbers that clash."""
+        """Find the stores that name emitters.
+
+        Returns
+        -------
+        list of dict
+            Their identities.
+
+        Raises
+        ------
+        ValueError
+            If one number means different devices in two stores.
+        """
         fleets: list[tuple[Identity, set[str]]] = []
         for identity, data in zip(self.identities, self._datasets, strict=True):
             numbers = set(np.unique(_emitters(data)).tolist()) - {""}
@@ -155,26 +260,3 @@ def _emitters(data: Any) -> NDArray[np.str_]:
         data.emitter.values if "emitter" in data else np.full(data.sizes["example"], UNLABELLED)
     )
     return np.where(numbers == UNLABELLED, "", numbers.astype(str))
-
-
-def share_examples(one: Identity, other: Identity) -> bool:
-    """Tell whether two stores hold some of the same channels, payloads or sound."""
-    if "imported" in one and "imported" in other:
-        return bool(one["imported"]["recordings_sha256"] == other["imported"]["recordings_sha256"])
-    if "imported" in one or "imported" in other:
-        return False
-    return one["seed"] == other["seed"] and layout_of(one["recipe"]) == layout_of(other["recipe"])
-
-
-def splits_cross(one: Identity, other: Identity) -> bool:
-    """Tell whether what one store trains on may be among the other's tests."""
-    if "imported" not in one or not share_examples(one, other):
-        return False
-    return bool(one["imported"]["splits_sha256"] != other["imported"]["splits_sha256"])
-
-
-def same_fleet(one: Identity, other: Identity) -> bool:
-    """Tell whether an emitter's name means one device in two stores. An import's is the user's."""
-    if "imported" in one or "imported" in other:
-        return True
-    return bool(one["recipe"].get("fleet_seed") == other["recipe"].get("fleet_seed"))

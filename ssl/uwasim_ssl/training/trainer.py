@@ -1,8 +1,9 @@
 """The training loop that every task and stage uses."""
 
+import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from itertools import count, islice
 from pathlib import Path
@@ -12,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uwasim.core import Progress
-from uwasim_ssl.features.batches import Batch, Batches
-from uwasim_ssl.models.schedules import Schedule, cosine
+from uwasim.core import Progress, Singles
+from uwasim_ssl.features.batches import MEMORY_BYTES, Batch, Batches
+from uwasim_ssl.methods.stage import Stage
 from uwasim_ssl.training import distributed
 from uwasim_ssl.training.backend import Backend
 from uwasim_ssl.training.checkpoint import (
@@ -29,30 +30,7 @@ CHECKPOINT_EVERY_S = 10.0  # Longer for a large model, so that saving takes 5% a
 _CHECKS = 10  # Of a stage that keeps its last weights.
 _MAX_GRADIENT_NORM = 5.0
 
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Stage:
-    """One module, trained on one loss of its outputs and the labels.
-
-    It ends as it was at its lowest loss on the validation split, or with `keep_last` as it is.
-    `check` is called with the share done at each validation, and adds its figures to the history.
-    """
-
-    name: str
-    module: nn.Module
-    loss: Callable[[Tensor, Tensor], Tensor]
-    train: Batches
-    validation: Batches
-    epochs: int | None
-    batch_size: int
-    learning_rate: float
-    weight_decay: float = 0.0
-    schedule: Schedule = cosine
-    seconds: float | None = None
-    steps: int | None = None
-    keep_last: bool = False
-    after_step: Callable[[], None] = lambda: None
-    check: Callable[[float], dict[str, float]] = lambda share: {}
+logger = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
@@ -66,8 +44,11 @@ class _Position:
     history: list[dict[str, float]] = field(default_factory=list)
 
 
-class Trainer:
-    """Trains the stages of a model in turn, and skips what a checkpoint shows to be done."""
+class CheckpointedTrainer:
+    """The `Trainer`. It trains stages in turn, and skips what a checkpoint shows to be done.
+
+    The checkpoint is read at the first stage, so that it overrides all that was set up before.
+    """
 
     def __init__(
         self,
@@ -75,25 +56,62 @@ class Trainer:
         *,
         backend: Backend,
         seed: int,
+        batch_size: int,
         checkpoint: Path,
         on_progress: Progress,
     ) -> None:
-        self._model, self._backend, self._seed = model, backend, seed
+        backend.place(model)
+        self._model, self._backend, self._seed, self._batch_size = model, backend, seed, batch_size
         self._path, self._on_progress = checkpoint, on_progress
         self._saved_at_s, self._saving_s = time.monotonic(), 0.0
-        self._resumed = load_checkpoint(checkpoint)
-        distributed.wait_for_all()  # Nobody may save a newer one before all have read this.
+        self._attached = nn.ModuleList()
+        self._resumed: Checkpoint | None = None
+        self._reached: set[str] = set()
         self.finished: dict[str, Any] = {}
-        if self._resumed:
-            model.load_state_dict(self._resumed.groups["model"])
-            self.finished = self._resumed.facts["finished"]
 
     @property
-    def is_under_way(self) -> bool:
-        """Whether the next stage to be fitted was begun before the run was stopped."""
+    def device(self) -> torch.device:
+        return self._backend.device
+
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether the weights are a checkpoint's from later than the stages asked for so far."""
+        return self._is_under_way or not self.finished.keys() <= self._reached
+
+    @property
+    def _is_under_way(self) -> bool:
         return self._resumed is not None and "position" in self._resumed.facts
 
+    def attach(self, module: nn.Module) -> None:
+        if self._reached:
+            raise ValueError("a module must be attached before the first stage is fitted")
+        self._backend.place(module)
+        self._attached.append(module)
+
+    def pooled(self, values: Tensor) -> tuple[Tensor, int]:
+        return distributed.pooled(values)
+
+    @torch.no_grad()
+    def outputs(self, module: nn.Module, data: Batches) -> Batches:
+        module.eval()
+        parts: list[Singles] = []
+        done, count = 0, len(data)
+        self._on_progress("embeddings", 0, count)
+        for inputs, _ in data.in_order(self._batch_size):
+            parts.append(self._backend.run(module, inputs[: count - done]).cpu().numpy())
+            done += len(parts[-1])
+            count = max(min(count, MEMORY_BYTES // (2 * parts[-1][0].nbytes)), done)
+            self._on_progress("embeddings", done, count)
+            if done == count:
+                break
+        return Batches.of(np.concatenate(parts), data.labels[:done])
+
     def fit(self, stage: Stage) -> None:
+        if stage.name in self._reached:
+            raise ValueError(f"two stages are named {stage.name}; each needs a name of its own")
+        if not self._reached:
+            self._restore()
+        self._reached.add(stage.name)
         if stage.name in self.finished:
             return
         size = min(stage.batch_size, len(stage.train)) // distributed.count() * distributed.count()
@@ -172,6 +190,22 @@ class Trainer:
         }
         self._save({})
 
+    def _restore(self) -> None:
+        saved = load_checkpoint(self._path)
+        distributed.wait_for_all()  # Nobody may save a newer one before all have read this.
+        if saved is None:
+            return
+        for group, tensors in self._state().items():
+            if _shapes(saved.groups.get(group, {})) != _shapes(tensors):
+                logger.warning("%s is of another network, so training starts again.", self._path)
+                return
+        self._model.load_state_dict(saved.groups["model"])
+        self._attached.load_state_dict(saved.groups.get("attached", {}))
+        self._resumed, self.finished = saved, saved.facts["finished"]
+
+    def _state(self) -> dict[str, Tensors]:
+        return {"model": self._model.state_dict(), "attached": self._attached.state_dict()}
+
     def _rng(self, *key: int) -> np.random.Generator:
         return np.random.default_rng(
             np.random.SeedSequence(self._seed, spawn_key=(len(self.finished), *key))
@@ -243,7 +277,7 @@ class Trainer:
     def _resume(
         self, optimiser: torch.optim.Optimizer, scaler: torch.GradScaler
     ) -> tuple[_Position, Tensors]:
-        resumed, self._resumed = self._resumed if self.is_under_way else None, None
+        resumed, self._resumed = self._resumed if self._is_under_way else None, None
         if resumed is None:
             return _Position(), {}
         state = optimiser.state_dict()
@@ -263,7 +297,11 @@ class Trainer:
         if distributed.index() > 0:
             return
         started_s = time.monotonic()
-        groups = groups | {"model": self._model.state_dict()}
+        groups = groups | self._state()
         save_checkpoint(self._path, Checkpoint(groups, facts | {"finished": self.finished}))
         self._saved_at_s = time.monotonic()
         self._saving_s = self._saved_at_s - started_s
+
+
+def _shapes(tensors: Tensors) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in tensors.items()}

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
-from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 
 from uwasim.core import Floats, Integers, Singles
@@ -98,19 +97,4 @@ def detector_metrics(
             {"snr_db": snr_label(snr)} | score(is_signal & (snr_db == snr))
             for snr in np.unique(snr_db[is_signal])
         ],
-    }
-
-
-def principal_components(embeddings: Singles, labels: Integers, snr_db: Floats) -> dict[str, Any]:
-    """Project embeddings onto their three main axes."""
-    points, explained = np.zeros((len(embeddings), 3)), np.zeros(3)
-    if np.ptp(embeddings, axis=0).any():
-        analysis = PCA(min(3, len(embeddings)), random_state=0).fit(embeddings)
-        points[:, : analysis.n_components_] = analysis.transform(embeddings)
-        explained[: analysis.n_components_] = analysis.explained_variance_ratio_
-    return {
-        "explained_variance": explained.round(4).tolist(),
-        "points": points.round(4).tolist(),
-        "labels": labels.tolist(),
-        "snr_db": [snr_label(snr) for snr in snr_db],
     }

@@ -1,0 +1,1 @@
+"""Random changes to a batch of inputs that keep its labels."""

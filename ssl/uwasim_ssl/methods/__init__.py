@@ -1,0 +1,1 @@
+"""Training methods: supervised, contrastive and self-supervised."""

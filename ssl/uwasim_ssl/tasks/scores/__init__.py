@@ -1,0 +1,1 @@
+"""The scores of each kind of task, and their figures and tables."""
