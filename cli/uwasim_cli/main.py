@@ -5,7 +5,7 @@ import gc
 import logging
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -33,7 +33,8 @@ class _OneLineErrors(click.Group):
         except click.UsageError as error:
             message = error.format_message()
             if message.startswith("No such command") and error.ctx and error.ctx.parent:
-                message += f" Choose from {', '.join(getattr(error.ctx.command, 'commands', []))}."
+                names = cast(click.Group, error.ctx.command).list_commands(error.ctx)
+                message += f" Choose from {', '.join(names)}."
             raise _failure(message, error.exit_code) from None
         except ImportError as error:
             missing = error.__cause__ if isinstance(error.__cause__, ImportError) else error
