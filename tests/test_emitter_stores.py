@@ -8,8 +8,9 @@ import modsets
 from modsets.synthesis.batch import Batch
 from modsets.synthesis.synthesizer import Synthesizer
 from uwasim import in_band_snr_db
+from uwasim_ssl import ENCODERS
 from uwasim_ssl.features.emitters import fingerprint
-from uwasim_ssl.features.views import View, view_of
+from uwasim_ssl.features.views import view_of
 
 
 def examples(name, count, seed=0, **settings):
@@ -20,7 +21,7 @@ def examples(name, count, seed=0, **settings):
 
 
 def impairments(frames):
-    rows = view_of(View(fingerprint.fingerprint_view), frames, np.arange(len(frames))).mean(axis=1)
+    rows = view_of(ENCODERS["residual"].view, frames, np.arange(len(frames))).mean(axis=1)
     return rows, np.ascontiguousarray(rows[:, : fingerprint.ECHOES.stop]).view(np.complex64)
 
 
@@ -121,14 +122,14 @@ def test_unlabelled_captures_come_from_the_whole_fleet_in_no_order():
     assert np.mean(nearest[8:] == nearest[:-8]) < 0.4
 
 
-@pytest.mark.parametrize("view", ["fingerprint", "statistics"])
-def test_frames_that_hold_no_signal_give_finite_views(view):
+@pytest.mark.parametrize("encoder", ["residual", "general"])
+def test_frames_that_hold_no_signal_give_finite_views(encoder):
     rng, n = np.random.default_rng(0), np.arange(2048)
     noise = rng.standard_normal((2048, 2)) @ [1, 1j]
     frames = np.array(
         [noise, np.ones(2048), np.exp(0.3j * n), n == 700, noise * (n < 99)], np.complex64
     )
-    assert np.isfinite(view_of(view, frames, np.arange(5))).all()
+    assert np.isfinite(view_of(ENCODERS[encoder].view, frames, np.arange(5))).all()
 
 
 def test_a_store_is_described_and_drawn(tmp_path):

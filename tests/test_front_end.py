@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import uwasim as uw
@@ -82,6 +82,9 @@ def test_sloping_noise_floor_is_levelled():
     view=st.sampled_from(list(VIEWS)),
     scale=st.sampled_from([1e-15, 1, 1e15]),
 )
+@example(size=1001, kind="constant", view="detection", scale=1e-15)
+@example(size=2900, kind="click", view="blind", scale=1)
+@example(size=2900, kind="click", view="statistics", scale=1)
 def test_any_frame_gives_a_finite_view(size, kind, view, scale):
     n = np.arange(size)
     noise = uw.white_noise(np.random.default_rng(size), size)
@@ -94,5 +97,11 @@ def test_any_frame_gives_a_finite_view(size, kind, view, scale):
     }[kind]
     result = view_of(VIEWS[view], (scale * frame)[None].astype(np.complex64), np.arange(1))
     assert result.dtype == np.float32
+    # Two views hold a moment of the envelope, which for a lone sample is known from the length.
+    block = size // 32 * 2
+    moments = {"blind": size - 2, "statistics": (block - 1) * (block - 2)}
+    if view in moments and (kind == "click" or result.max() >= 1e3):
+        assert result.max() == pytest.approx(moments[view], rel=1e-3)
+        result.flat[result.argmax()] = 0
     assert abs(result).max() < 1e3
     assert view != "blind" or result.shape == (1, SPECTRA * PROFILE_BINS + MEASUREMENTS)

@@ -141,7 +141,7 @@ def test_own_parts_train_load_evaluate_predict_and_report(
     store = folder / f"{store}.zarr"
     trained = uwasim_ssl.train(task, store, "run", **parts)
     assert list(trained.record["metrics"]["stages"]) == stages
-    assert {path.name for path in trained.path.iterdir()} == {
+    assert {path.name for path in trained.path.glob("[!.]*")} == {
         "run.json",
         "sources.npz",
         "weights.safetensors",
@@ -162,12 +162,11 @@ def test_own_parts_train_load_evaluate_predict_and_report(
 
 def test_own_loss_is_the_one_that_is_minimised(folder):
     run = uwasim_ssl.train_modulation(
-        folder / "a.zarr", "run", encoder="envelope", method="smoothed"
+        folder / "a.zarr", "run", encoder="envelope", method="smoothed", epochs=60
     )
     # Smoothing by 0.4 over two classes makes 0.8 the best answer.
-    assert np.median(uwasim_ssl.predict(run, folder / "a.zarr").probability) == pytest.approx(
-        0.8, abs=0.06
-    )
+    chances = uwasim_ssl.predict(run, folder / "a.zarr").probability
+    assert np.median(chances) == pytest.approx(0.8, abs=0.06)
 
 
 @pytest.mark.parametrize("stage", ["contrast", "linear layer", "fine-tuning"])
@@ -190,7 +189,11 @@ def test_own_self_supervised_method_resumes_to_the_same_bytes(folder, monkeypatc
 
 
 def test_own_encoder_is_pretrained_by_a_built_in_method(folder):
-    run = uwasim_ssl.train_emitter(folder / "e.zarr", "run", encoder="envelope", steps=3)
+    def build():
+        return nn.Sequential(nn.Conv1d(2, 8, 9, stride=8), nn.AdaptiveMaxPool1d(1), nn.Flatten())
+
+    ENCODERS.register("tiny", Encoder(build=build, features=8, batch_size=8))
+    run = uwasim_ssl.train_emitter(folder / "e.zarr", "run", encoder="tiny", steps=3)
     assert list(run.record["metrics"]["stages"]) == ["pretraining", "linear layer", "fine-tuning"]
     assert uwasim_ssl.embed(run, folder / "e.zarr").embedding.shape == (20 + 3 * 18, 8)
 

@@ -54,7 +54,9 @@ def test_any_column_can_be_the_target(folder):
 
 def test_the_endless_dataset_continues_a_stores_split_and_never_repeats(folder, monkeypatch):
     monkeypatch.setattr("uwasim_ssl.training.datasets._MAX_BLOCK_ROWS", 10)
-    data = uwasim_ssl.RecipeDataset("harbour", modulations="bpsk,2fsk", **SMALL)
+    data = uwasim_ssl.RecipeDataset(
+        modsets.load_recipe("harbour", modulations="bpsk,2fsk", **SMALL)
+    )
     stored = uwasim_ssl.StoreDataset(folder / "a.zarr")
     for (frame, label), (theirs, their_label) in zip(data, stored, strict=False):
         torch.testing.assert_close(frame, theirs, atol=1e-4, rtol=0)

@@ -53,7 +53,8 @@ def find_band(frames: Samples) -> Band:
     size = frames.shape[1]
     spectrum = scipy.fft.fft(_tame_impulses(frames), norm="ortho")
     coarse = pool_mean(np.fft.fftshift(power(spectrum), axes=1), _BINS)
-    coarse = 0.25 * coarse + 0.75 * smooth(coarse, 3)
+    # Beside a pure tone, the running sum of the smoothing can round to below zero.
+    coarse = np.maximum(0.25 * coarse + 0.75 * smooth(coarse, 3), 0)
     untilt = _untilt(coarse)
     coarse *= untilt
     spectrum *= np.fft.ifftshift(unpool(np.sqrt(untilt), size), axes=1)

@@ -63,8 +63,7 @@ def train_scanner(
     Path
         The folder, which `scan` takes as its `model`.
     """
-    changes = {} if per_class is None else {"per_class": per_class}
-    folder, cuts = Path(out), modsets.load_recipe(recipe, **changes)
+    folder, cuts = Path(out), modsets.load_recipe(recipe, per_class=per_class)
     recipes = dict(zip(_STORES, [cuts, *_tile_recipes(cuts)], strict=True))
     store, *tiles = (
         modsets.generate(
@@ -72,7 +71,7 @@ def train_scanner(
             folder / name,
             seed=seed + number,
             overwrite=overwrite,
-            on_progress=partial(on_progress, name),
+            on_progress=partial(_report_as, name, on_progress),
         )
         for number, (name, one) in enumerate(recipes.items())
     )
@@ -95,6 +94,10 @@ def train_scanner(
         **each,
     )
     return folder
+
+
+def _report_as(name: str, on_progress: Progress, step: str, done: int, total: int) -> None:
+    on_progress(name, done, total)
 
 
 def _tile_recipes(recipe: modsets.Recipe) -> list[modsets.Recipe]:

@@ -150,8 +150,7 @@ class RecipeDataset(IterableDataset[Example]):
         snr_db: float | Sequence[float] | str | None = None,
         transform: Transform | None = None,
     ) -> None:
-        changes = {} if snr_db is None else {"snr_db": snr_db}
-        self._source = Synthesizer(load_recipe(recipe, **changes), seed)
+        self._source = Synthesizer(load_recipe(recipe, snr_db=snr_db), seed)
         self._split, self._target = one_of("split", split, list(SPLITS)), target
         if not self._source.recipe.dataset.split_shares[SPLITS.index(self._split)]:
             raise ValueError(f"the recipe gives {self._split} no share")
