@@ -11,6 +11,7 @@ import click
 
 import uwasim_ssl
 from modsets.store import stem_of
+from uwasim_cli.flags import naming_flags
 from uwasim_cli.output import PATH, Command, given, is_speaker, progress, resumable
 
 
@@ -122,6 +123,7 @@ class _Tasks(click.Group):
         @_start_option
         @_labels_option
         @_steps_option
+        @naming_flags()
         def command(**options: Any) -> None:
             _train(cmd_name, **options)
 

@@ -83,8 +83,10 @@ class TrainingContext:
         The description of the model's encoder, with its augmentation and its schedules.
     settings
         The settings of the run.
-    train, validation
-        The labelled examples of the two splits, under the encoder's view.
+    train
+        The labelled examples to learn from, under the encoder's view.
+    validation
+        The labelled examples on which the loss is checked.
     loss
         The task's loss of logits and labels.
     trainer

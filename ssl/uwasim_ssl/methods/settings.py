@@ -9,8 +9,10 @@ class TrainingSettings:
 
     Attributes
     ----------
-    encoder, method
-        The names of the encoder and of the training method.
+    encoder
+        The name of the encoder.
+    method
+        The name of the training method.
     seed
         Decides the first weights, the batches and the augmentations.
     epochs

@@ -51,8 +51,10 @@ class Cell(NamedTuple):
         The name of the row.
     column
         The number of labels of each emitter, or the SNR in dB.
-    mean, deviation
-        The accuracy in percent, over the runs that did not collapse. Too few runs give None.
+    mean
+        The accuracy in percent, over the runs that did not collapse, or None if all did.
+    deviation
+        The standard deviation of the accuracy, or None if there are fewer than two such runs.
     runs
         How many runs did not collapse.
     """

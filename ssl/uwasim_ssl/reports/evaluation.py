@@ -160,7 +160,7 @@ def _announce(model: Run, data: StoreReader, shared: dict[str, Any]) -> None:
     if shared["left_out"] and shared["examples"] == shared["of"]:
         raise ValueError(
             f"{data.path} shares examples with the training store: {counted} share a source with "
-            "it, and none is left to score; keep_seen scores them anyway"
+            "it, and none is left to score; `keep_seen=True` scores them anyway"
         )
     if shared["examples"]:
         done = "Left out" if shared["left_out"] else "The score includes"

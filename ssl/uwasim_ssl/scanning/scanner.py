@@ -31,10 +31,14 @@ class Detection:
 
     Attributes
     ----------
-    start_s, end_s
-        When it begins and ends, in seconds from the start of the recording.
-    center_hz, bandwidth_hz
-        The band that holds 97% of its power, in Hz. A SigMF carrier is included.
+    start_s
+        When it begins, in seconds from the start of the recording.
+    end_s
+        When it ends, in seconds from the start of the recording.
+    center_hz
+        The middle of the band that holds 97% of its power, in Hz. A SigMF carrier is included.
+    bandwidth_hz
+        The width of that band, in Hz.
     snr_db
         Its power over that of the noise in this band, in dB.
     label

@@ -30,6 +30,6 @@ def labelled_rows(store: StoreReader, numbers: Integers, split: str) -> tuple[In
     if not rows.size:
         raise ValueError(
             f"{store.path} has no {split} examples for this task; each split needs a share, and "
-            "a per_class of 3 or more, or three recordings"
+            "three examples of each class or three recordings"
         )
     return rows, numbers[rows]

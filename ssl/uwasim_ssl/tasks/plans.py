@@ -23,10 +23,28 @@ class TrainingRequest:
         The name under which the task is registered.
     start_from
         The run to begin from.
-    encoder, method, seed, epochs, minutes, steps, batch_size, learning_rate, temperature
-        As in `train`.
-    labels_per_class, shuffle_labels
-        As in `train`.
+    encoder
+        The name of the encoder, as it was typed.
+    method
+        The name of the training method, as it was typed.
+    seed
+        Decides all that is random.
+    epochs
+        The number of passes over the training examples.
+    minutes
+        The time to fit the schedule to.
+    steps
+        The most steps in a stage.
+    batch_size
+        The number of examples in a step.
+    learning_rate
+        The peak learning rate of the first stage.
+    temperature
+        The temperature of a contrastive loss.
+    labels_per_class
+        How many labelled frames of each class to draw.
+    shuffle_labels
+        Whether to shuffle the labels, as a control.
     """
 
     task: str
@@ -55,8 +73,10 @@ class TrainingPlan:
     ----------
     classes
         The name of each class.
-    train, validation
-        The numbers of the store's rows that are used, in increasing order, and the label of each.
+    train
+        The numbers of the store's rows to learn from, in increasing order, and the label of each.
+    validation
+        The rows and labels on which the loss is checked.
     record
         What the task adds to `run.json`.
     """

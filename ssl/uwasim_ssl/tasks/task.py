@@ -307,7 +307,8 @@ class Task(ABC):
         if sample_rate_hz not in (None, trained_hz):
             raise ValueError(
                 f"{source} has a sample rate of {sample_rate_hz:g} Hz, but {run.path} was "
-                f"trained at {trained_hz:g} Hz; import the frames like the training store"
+                f"trained at {trained_hz:g} Hz; the option `like` of import matches frames "
+                "to a store"
             )
         if samples != trained_samples:
             raise ValueError(

@@ -177,6 +177,6 @@ class Job:
         if different and not self.overwrite:
             raise ValueError(
                 f"{out} already holds a run with another {different[0]}; "
-                "use --overwrite to replace it"
+                "use `overwrite=True` to replace it"
             )
         return {} if different or (self.overwrite and "weights_sha256" in record) else record

@@ -71,7 +71,8 @@ class StoreReader:
             if (rate_hz, samples) != forms[0]:
                 raise ValueError(
                     f"{path} has {samples} samples at {rate_hz:g} Hz, and {self.paths[0]} has "
-                    f"{self.samples} at {self.sample_rate_hz:g} Hz; import one like the other"
+                    f"{self.samples} at {self.sample_rate_hz:g} Hz; the option `like` of import "
+                    "matches frames to a store"
                 )
         self.identities: list[Identity] = [
             {"sha256": hashlib.sha256((one.root / MANIFEST).read_bytes()).hexdigest()}
