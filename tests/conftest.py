@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from uwasim.core.registry import Registry
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
@@ -20,3 +22,14 @@ def private_feature_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("UWASIM_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _registrations_end_with_the_test(monkeypatch):
+    register = Registry.register
+
+    def for_this_test(registry, name, part):
+        monkeypatch.setattr(registry, "_parts", dict(registry._parts))
+        register(registry, name, part)
+
+    monkeypatch.setattr(Registry, "register", for_this_test)

@@ -10,6 +10,7 @@ import click
 import modsets
 from modsets.store import format_size, stem_of
 from uwasim.io import require_picture, save_figure
+from uwasim.noise import noise_help
 from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
 
 
@@ -34,7 +35,7 @@ from uwasim_cli.output import PATH, given, print_table, progress, resumable, tab
 @click.option(
     "--noise",
     metavar="KIND_OR_PATH",
-    help="white, impulsive, ocean, rain, shrimp, ship, clutter, none, or WAV or FLAC recordings.",
+    help=f"{noise_help()} Each example draws one from a list with commas.",
 )
 @click.option(
     "--profile",

@@ -20,10 +20,12 @@ _USUAL_DOPPLER = 0.0125
 
 def sent_time_s(paths: Paths, t: Floats | float) -> Floats:
     """Return when each path's signal was sent, if it is heard at time t."""
+    if not np.count_nonzero(paths.doppler_rate_per_s):
+        return t + t * paths.doppler - paths.delay_s
     return t + t * (paths.doppler + 0.5 * t * paths.doppler_rate_per_s) - paths.delay_s
 
 
-def heard_time_s(paths: Paths, sent_s: float) -> Floats:
+def heard_time_s(paths: Paths, sent_s: Floats | float) -> Floats:
     """Return when each path delivers what was sent at some time."""
     scale, due_s = 1 + paths.doppler, sent_s + paths.delay_s
     if not np.count_nonzero(paths.doppler_rate_per_s):
@@ -32,19 +34,20 @@ def heard_time_s(paths: Paths, sent_s: float) -> Floats:
     return 2 * due_s / (scale + np.sqrt(np.maximum(discriminant, 0)))
 
 
-def require_usable(paths: Paths, counts: Integers, doppler: Floats) -> None:
-    """Refuse channels with no path, and time scales that the kernel was not made for."""
+def require_reached(paths: Paths, counts: Integers) -> None:
     if np.count_nonzero(counts) < counts.size:
         raise ValueError(f"no path reaches receivers {paths.unreached}, so they would hear nothing")
-    require_usable_doppler(doppler)
 
 
-def require_usable_doppler(doppler: Floats) -> None:
-    if np.count_nonzero(np.abs(doppler) <= MAX_DOPPLER) < doppler.size:
+def usable_doppler(doppler: Floats) -> tuple[float, float]:
+    """Return the extreme Doppler scales, and refuse those that the kernel was not made for."""
+    least, most = float(np.minimum.reduce(doppler)), float(np.maximum.reduce(doppler))
+    if not max(-least, most) <= MAX_DOPPLER:
         raise ValueError(
-            f"a Doppler scale reaches {np.abs(doppler).max():g}, past the limit of {MAX_DOPPLER}; "
+            f"a Doppler scale reaches {max(-least, most):g}, past the limit of {MAX_DOPPLER}; "
             "it is the closing speed divided by the speed of sound"
         )
+    return least, most
 
 
 class MultipathFilter:
@@ -83,21 +86,23 @@ class MultipathFilter:
         slack_s: Floats | None = None,
         slack_m: float = 0.0,
     ) -> None:
-        if np.count_nonzero(paths.receiver[1:] < paths.receiver[:-1]):
+        if paths.receivers > 1 and np.count_nonzero(paths.receiver[1:] < paths.receiver[:-1]):
             raise ValueError("paths must be sorted by receiver")
-        first_doppler = paths.doppler + paths.doppler_rate_per_s * heard_start_s
-        last_doppler = first_doppler + paths.doppler_rate_per_s * (samples / sample_rate_hz)
-        doppler = np.concatenate([first_doppler, last_doppler])
-        counts = paths.counts
-        require_usable(paths, counts, doppler)
+        require_reached(paths, counts := paths.counts)
+        first_doppler = middle_doppler = extremes = paths.doppler
+        if np.count_nonzero(rates := paths.doppler_rate_per_s):
+            first_doppler = paths.doppler + rates * heard_start_s
+            last_doppler = first_doppler + rates * (samples / sample_rate_hz)
+            middle_doppler = (first_doppler + last_doppler) / 2
+            extremes = np.concatenate([first_doppler, last_doppler])
+        least, most = usable_doppler(extremes)
 
-        self.mean_doppler = paths.power_weighted_mean((first_doppler + last_doppler) / 2)
+        self.mean_doppler = paths.power_weighted_mean(middle_doppler)
         self._samples, self._rate_hz, self._heard_start_s = samples, sample_rate_hz, heard_start_s
         self._starts = run_starts(counts)
         self._most_paths = int(counts.max())
         self._carrier_cycles = carrier_hz / sample_rate_hz
         self._shift_cycles = self.mean_doppler * self._carrier_cycles
-        least, most = float(doppler.min()), float(doppler.max())
         self._interpolator = interpolator_for(max(-least, most))
         self._filters = design_filters(
             paths,
@@ -129,8 +134,9 @@ class MultipathFilter:
         self.sent_samples = np.ceil(sent_duration_s * sample_rate_hz).astype(np.int64)
 
         table = self._table = np.empty((len(paths), 6))
-        lead = (first_sent_s - sent_s[paths.receiver]) * sample_rate_hz
-        clock_cycles = carrier_hz * (sent_s[paths.receiver] - heard_start_s)
+        own_start_s = sent_s[paths.receiver]
+        lead = (first_sent_s - own_start_s) * sample_rate_hz
+        clock_cycles = carrier_hz * (own_start_s - heard_start_s)
         table[:, summation.LEAD] = lead
         table[:, summation.SLOPE] = first_doppler
         table[:, summation.CURVE] = paths.doppler_rate_per_s / (2 * sample_rate_hz)
@@ -227,8 +233,7 @@ class MultipathFilter:
             raise ValueError("the changes do not span the output")
         steady = np.abs(table[:, summation.SLOPE]) + np.abs(table[:, summation.CURVE]) * 2 * ends[1]
         doppler = steady + np.abs(np.diff(changes.delay_s)).max(axis=1) / step_s
-        require_usable_doppler(doppler)
-        return knots, float(doppler.max())
+        return knots, usable_doppler(doppler)[1]
 
 
 def knot_times(start_s: float, end_s: float, step_s: float) -> Floats:

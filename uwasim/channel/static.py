@@ -5,7 +5,13 @@ from functools import partial
 import numpy as np
 
 from uwasim.channel.model import MAX_OUTPUT_SAMPLES, ChannelModel
-from uwasim.channel.multipath import MultipathFilter, heard_time_s, require_usable, sent_time_s
+from uwasim.channel.multipath import (
+    MultipathFilter,
+    heard_time_s,
+    require_reached,
+    sent_time_s,
+    usable_doppler,
+)
 from uwasim.channel.window import ChannelFilter, ChannelWindow
 from uwasim.core.arrays import Floats, Integers, Samples, run_starts
 from uwasim.core.paths import Paths
@@ -18,10 +24,11 @@ class StaticChannel(ChannelModel):
     """
 
     def __init__(self, paths: Paths, *, hydrophones: int | None = None) -> None:
-        require_usable(paths, paths.counts, paths.doppler)
+        require_reached(paths, paths.counts)
+        self._doppler_range = usable_doppler(paths.doppler)
         self.hydrophones = hydrophones or paths.receivers
         self.links = paths.receivers // self.hydrophones
-        if np.count_nonzero(paths.receiver[1:] < paths.receiver[:-1]):
+        if paths.receivers > 1 and np.count_nonzero(paths.receiver[1:] < paths.receiver[:-1]):
             paths = paths[np.argsort(paths.receiver, kind="stable")]
         self.paths = paths
         # A subclass may split the paths into more rows, and move their delays by up to the slack.
@@ -29,15 +36,15 @@ class StaticChannel(ChannelModel):
         self._slack_s: Floats | None = None
 
     def heard_between_s(self, first_sent_s: float, last_sent_s: float) -> tuple[float, float]:
-        first_s, last_s = (heard_time_s(self._rows, t) for t in (first_sent_s, last_sent_s))
+        first_s, last_s = heard_time_s(self._rows, np.array([[first_sent_s], [last_sent_s]]))
         if self._slack_s is not None:
             first_s, last_s = first_s - self._slack_s, last_s + self._slack_s
         return float(first_s.min()), float(last_s.max())
 
     def doppler_range(self, start_s: float, end_s: float) -> tuple[float, float]:
-        scales = self.paths.doppler
-        if np.count_nonzero(rates := self.paths.doppler_rate_per_s):
-            scales = scales + rates * [[start_s], [end_s]]
+        if not np.count_nonzero(rates := self.paths.doppler_rate_per_s):
+            return self._doppler_range
+        scales = self.paths.doppler + rates * [[start_s], [end_s]]
         return float(scales.min()), float(scales.max())
 
     def filter(self, window: ChannelWindow) -> ChannelFilter:

@@ -63,12 +63,13 @@ def activity(stream: Stream) -> Activity:
 
     is_loud = _loud(varying / counts, varying)
     offset = 0.0
-    if is_real:
+    if is_real and np.count_nonzero(~is_loud) > is_loud.size / 4:
         # The mean of a short pulse is no offset, so silence tells it best, if there is any.
-        weights = np.sin(np.pi * (edges[:-1] + counts / 2) / stream.samples) ** 4
+        offset = float(np.median((sums / counts)[~is_loud]))
+    elif is_real:
+        phase = (np.pi / stream.samples * (edges[:-1] + counts / 2)).astype(np.float32)
+        weights = np.square(np.square(np.sin(phase)), dtype=np.float64)
         offset = float(sums @ weights / (counts @ weights))
-        if np.count_nonzero(~is_loud) > is_loud.size / 4:
-            offset = float(np.median((sums / counts)[~is_loud]))
     runs = edges[np.flatnonzero(np.diff(is_loud, prepend=False, append=False))].reshape(-1, 2)
     runs = _bridged(runs, _LONGEST_DIP_S * stream.sample_rate_hz)
     return Activity(runs, edges, np.append(0, np.cumsum(varying)), offset)
@@ -81,16 +82,17 @@ def without_offset(stream: Stream, offset: float) -> Stream:
 
 
 def _moments(samples: Block, size: int) -> tuple[Floats, Floats]:
-    whole = np.ascontiguousarray(np.pad(samples, (0, -samples.size % size)))
+    short = -samples.size % size
+    whole = np.ascontiguousarray(np.pad(samples, (0, short)) if short else samples)
     rows = whole.view(np.float32).reshape(whole.size // size, -1)
     return np.einsum("ij->i", rows).astype(float), np.einsum("ij,ij->i", rows, rows).astype(float)
 
 
 def _running_sum(values: np.ndarray, reach: int) -> Floats:
-    summed, at = np.append(0, np.cumsum(values)), np.arange(values.size)
-    return np.asarray(
-        summed[np.minimum(at + reach + 1, at.size)] - summed[np.maximum(at - reach, 0)]
-    )
+    summed = np.zeros(values.size + 2 * reach + 1)
+    np.cumsum(values, out=summed[reach + 1 : reach + 1 + values.size])
+    summed[reach + 1 + values.size :] = summed[reach + values.size]
+    return summed[2 * reach + 1 :] - summed[: values.size]
 
 
 def _loud(power: Floats, energy: Floats) -> np.ndarray:

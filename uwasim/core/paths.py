@@ -1,7 +1,7 @@
 """A multipath channel as a table of arrivals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -107,7 +107,8 @@ class Paths:
         for name, (dtype, _) in _COLUMNS.items():
             given = values[name]
             if given is not None:
-                spread = np.full(count, given) if np.isscalar(given) and name != "gain" else given
+                is_one = not isinstance(given, np.ndarray) and np.isscalar(given) and name != "gain"
+                spread = np.full(count, given) if is_one else given
                 values[name] = finite_vector(name, spread, dtype)
                 if values[name].size != count:
                     raise ValueError(f"{name} has {values[name].size} values for {count} delays")
@@ -121,8 +122,8 @@ class Paths:
             raise ValueError("absorption needs length_m and frequency_hz too")
         if length_m is not None and values["length_m"].min(initial=0) < 0:
             raise ValueError("length_m must not be negative")
-        for field in fields(self):
-            object.__setattr__(self, field.name, values[field.name])
+        for name in self.__slots__:
+            object.__setattr__(self, name, values[name])
 
     def __len__(self) -> int:
         return self.delay_s.size

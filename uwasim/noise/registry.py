@@ -88,12 +88,14 @@ def one_noise(value: str | PathLike[str]) -> str:
 
 def require_clear_choice(choice: str) -> None:
     """Refuse a choice that names nothing here, or both a kind and some recordings."""
+    if choice in _NEVER_RECORDINGS:
+        return
     is_kind, is_path = bool(noise_kinds(choice)), Path(choice).exists()
     if not (is_kind or is_path):
         raise ValueError(
             f"the noise {choice} is not one of {', '.join(NOISES)}, nor a file or folder"
         )
-    if is_kind and is_path and choice not in _NEVER_RECORDINGS:
+    if is_kind and is_path:
         raise ValueError(
             f"{choice} is both a kind of noise and a path here; write ./{choice} for the "
             "recordings, or run from another folder for the simulated noise"

@@ -170,7 +170,7 @@ def require_solvable(
     environment: Environment, link: Link, frequency_hz: float, dynamic_range_db: float
 ) -> int:
     """Refuse what no model can solve, and return the number of receivers."""
-    receivers = link.positions()[0].size
+    receivers = np.broadcast(link.source_depth_m, link.range_m, link.receiver_depth_m).size
     require_between(1, MAX_TRACED_RECEIVERS, **{"the number of receivers": receivers})
     require_between(*FREQUENCY_LIMITS_HZ, frequency_hz=frequency_hz)
     require_positive(dynamic_range_db=dynamic_range_db)
