@@ -29,7 +29,8 @@ def _registrations_end_with_the_test(monkeypatch):
     register = Registry.register
 
     def for_this_test(registry, name, part):
-        monkeypatch.setattr(registry, "_parts", dict(registry._parts))
+        for table in "_parts", "_digests":
+            monkeypatch.setattr(registry, table, dict(getattr(registry, table)))
         register(registry, name, part)
 
     monkeypatch.setattr(Registry, "register", for_this_test)

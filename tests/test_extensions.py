@@ -264,3 +264,17 @@ def test_a_worker_needs_neither_the_file_nor_its_registrations(parts, channel):
     np.testing.assert_array_equal(
         np.load("made.npy"), source.batch(0, 2).frames(0, 2, keep_clean=False)[0]
     )
+
+
+def test_a_store_needs_no_extension_to_be_read_but_the_same_one_to_be_resumed(tmp_path):
+    (tmp_path / "mine.py").write_text(PARTS)
+    make = "generate shallow-sea --per-class 1 --snr 3 --noise line --set channel=free --out a.zarr"
+
+    def run(line):
+        command = [sys.executable, "-m", "uwasim_cli", *line.split()]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    for line in f"--extension mine.py {make}", "plot a.zarr", f"--extension mine.py {make}":
+        assert (result := run(line)).returncode == 0, result.stderr
+    (tmp_path / "mine.py").write_text(PARTS.replace("12_000", "12_100"))
+    assert "--overwrite" in run(f"--extension mine.py {make}").stderr

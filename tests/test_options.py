@@ -42,7 +42,7 @@ COMMANDS = {
     "profile": (["../cast.csv"], FORMS + "--tolerance 9|--cast 1"),
     "arrivals": (
         [f"../sea.toml {out}" for out in (*OUTS, "--out x.arr")],
-        SCENE + "--dynamic-range 3|--receiver 0",
+        SCENE + "--dynamic-range 3|--receiver 0|--model x",
     ),
     "rays": (
         ["../sea.toml", "../sea.toml --out x.env", "../sea.toml --out x.ray --eigenrays"],
@@ -54,7 +54,7 @@ COMMANDS = {
             for out in (*OUTS[1:], "--out x.shd")
         ],
         SCENE + "--mode incoherent|--beams gaussian|--ranges 9:99:9|--depths 1:5:5|--tolerance 3|"
-        "--limits 20 50|--float64-shd",
+        "--limits 20 50|--float64-shd|--model x",
     ),
     "transmit": (
         [

@@ -10,7 +10,8 @@ import click
 
 import uwasim
 from uwasim.io import PICTURES
-from uwasim_cli.output import PATH, Command, print_table, refuse, table_options
+from uwasim.propagation import DEFAULT_MODEL
+from uwasim_cli.output import PATH, Command, model_option, print_table, refuse, table_options
 
 _TEXT_FORMATS = {"delay_s": ".7f", "amplitude": ".4e", "phase_deg": ".1f", "tl_db": ".2f"}
 
@@ -77,7 +78,7 @@ def _only_writes_scene(scene: "uwasim.Scene", run: str, out: Path | None, overwr
         return False
     require_output(out, "rays" if run == "eigenrays" else run, overwrite=overwrite)
     if out.suffix.lower() == ".env":
-        traced = "dynamic_range", "receiver", "tolerance", "form"
+        traced = "dynamic_range", "receiver", "tolerance", "form", "model"
         refuse("has no effect on a .env file, which holds the scene and no result", *traced)
         uwasim.write_env(out, scene, run=run, overwrite=overwrite)
         _wrote(out)
@@ -101,7 +102,9 @@ def _print(columns: dict[str, Any], form: str | None) -> None:
     print_table(list(lists), list(zip(*lists.values(), strict=True)), form)
 
 
-def _trace(scene: "uwasim.Scene", dynamic_range_db: float) -> "uwasim.Paths":
+def _trace(
+    scene: "uwasim.Scene", dynamic_range_db: float, model: str = DEFAULT_MODEL
+) -> "uwasim.Paths":
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", uwasim.UnreachedWarning)
         paths = uwasim.trace(
@@ -109,6 +112,7 @@ def _trace(scene: "uwasim.Scene", dynamic_range_db: float) -> "uwasim.Paths":
             scene.link,
             frequency_hz=scene.frequency_hz,
             dynamic_range_db=dynamic_range_db,
+            model=model,
         )
     for warning in caught:
         click.echo(f"Note: {warning.message}.", err=True)
@@ -126,6 +130,7 @@ def _dynamic_range(default: float) -> Callable[[Command], Command]:
 @_scene_options
 @_dynamic_range(60.0)
 @click.option("--receiver", type=int, help="Keep only the paths to this receiver, counted from 0.")
+@model_option
 def arrivals(
     scene: str,
     frequency: float | None,
@@ -135,6 +140,7 @@ def arrivals(
     form: str | None,
     dynamic_range: float,
     receiver: int | None,
+    model: str | None,
 ) -> None:
     """Print the multipath arrivals from the source to each receiver.
 
@@ -146,7 +152,7 @@ def arrivals(
     loaded = _load(scene, frequency, cast)
     if _only_writes_scene(loaded, "arrivals", out, overwrite):
         return
-    paths = _trace(loaded, dynamic_range)
+    paths = _trace(loaded, dynamic_range, model or DEFAULT_MODEL)
     if receiver is not None:
         paths.for_receiver(receiver)  # Refuses one that is not there.
         paths = paths[paths.receiver == receiver]
@@ -248,6 +254,7 @@ def rays(
     is_flag=True,
     help="Write a .shd file as the Acoustics Toolbox reads it from 2023 on.",
 )
+@model_option
 def field(
     scene: str,
     frequency: float | None,
@@ -262,6 +269,7 @@ def field(
     tolerance: float,
     limits: tuple[float, float] | None,
     float64_shd: bool,
+    model: str | None,
 ) -> None:
     """Draw or save transmission loss over range and depth.
 
@@ -289,7 +297,7 @@ def field(
     loaded = replace(loaded, grid=grid, mode=mode, beams=beams or loaded.beams)
     if _only_writes_scene(loaded, "field", out, overwrite):
         return
-    loss = uwasim.trace_field(loaded, tolerance_db=tolerance)
+    loss = uwasim.trace_field(loaded, tolerance_db=tolerance, model=model or DEFAULT_MODEL)
     if form:
         _print(field_columns(loss), form)
     if out is not None:

@@ -105,6 +105,6 @@ def example_paths(dataset: xarray.Dataset, example: int) -> "Paths":
     row = dataset.isel(example=[example])
     labels = {str(name): column.values for name, column in row.items() if column.ndim == 1}
     cast = SoundSpeed(**dataset.attrs["cast"]) if "cast" in dataset.attrs else None
-    # Paths do not depend on the classes, of which some may come from an extension.
-    keys = dataset.attrs["recipe"] | {"modulations": ["bpsk"]}
+    # Paths do not depend on the classes or the noise, which may come from an extension.
+    keys = dataset.attrs["recipe"] | {"modulations": ["bpsk"], "noise": ["ocean"]}
     return trace_examples(Recipe(**keys), cast, labels)

@@ -12,6 +12,7 @@ from modsets.store.places import Place
 from modsets.store.reader import open_dataset
 from uwasim.core import Floats, Integers, Signal
 from uwasim.plots import draw_impulse_response, draw_spectrogram
+from uwasim.propagation import PROPAGATION_MODELS
 
 _MAX_ROWS = 5
 _MAX_COLUMNS = 10
@@ -41,7 +42,8 @@ def plot(path: Place, *, example: int = 0) -> Figure:
         If the store is unfinished or damaged.
     """
     dataset = open_dataset(path)
-    paths = example_paths(dataset, example) if has_paths(dataset) or example else None
+    is_traceable = has_paths(dataset) and dataset.recipe["channel"] in PROPAGATION_MODELS
+    paths = example_paths(dataset, example) if is_traceable or example else None
     dataset = dataset.isel(hydrophone=0, missing_dims="ignore")
     blocks = _panels(dataset)
     columns = max(len(next(iter(block.values()))) for block in blocks)

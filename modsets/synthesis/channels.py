@@ -60,13 +60,7 @@ class NamedChannels:
     """One of `uwasim.CHANNELS`, with a seed for each example."""
 
     def __init__(self, recipe: Recipe, streams: Streams) -> None:
-        name, wanted = recipe.propagation.channel, recipe.geometry.hydrophones
-        self._make, self._streams = CHANNELS[name], streams
-        if (given := self._make(np.zeros(1, np.int64)).hydrophones) != wanted:
-            raise ValueError(
-                f"an array of {wanted} needs a channel with as many hydrophones, "
-                f"and {name} has {given}"
-            )
+        self._make, self._streams = CHANNELS[recipe.propagation.channel], streams
 
     def draw(
         self, window: ChannelWindow, labels: Labels, start: int

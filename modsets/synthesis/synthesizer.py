@@ -7,6 +7,8 @@ from typing import Any
 from modsets.recipes.recipe import UNITS, Recipe
 from modsets.synthesis.batch import Batch
 from modsets.synthesis.materials import Materials
+from uwasim import CHANNELS, NOISES, PROPAGATION_MODELS, WAVEFORM_FAMILIES
+from uwasim.noise import noise_kinds
 
 
 class Synthesizer(Materials):
@@ -15,6 +17,13 @@ class Synthesizer(Materials):
     def __init__(self, recipe: Recipe, seed: int) -> None:
         super().__init__(recipe, seed)
         self.units, self.defaults = UNITS, Recipe().to_dict()
+        channel, noises = [recipe.propagation.channel], map(noise_kinds, recipe.background.noise)
+        self._extensions = (
+            WAVEFORM_FAMILIES.digests(recipe.dataset.modulations)
+            | PROPAGATION_MODELS.digests(channel)
+            | CHANNELS.digests(channel)
+            | NOISES.digests(kind for kinds in noises for kind in kinds)
+        )
 
     def files(self) -> dict[str, bytes]:
         """Return what a store keeps beside its arrays."""
@@ -46,6 +55,8 @@ class Synthesizer(Materials):
         if self.measured:
             with Path(self.recipe.propagation.channel).open("rb") as file:
                 attributes["channel_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+        if self._extensions:
+            attributes["extensions_sha256"] = self._extensions
         if self.own:
             attributes["waveforms_sha256"] = self.own.digests
         if self.recorded:

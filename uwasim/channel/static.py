@@ -84,7 +84,8 @@ class StaticChannel(ChannelModel):
         first: int,
     ) -> Samples:
         each = self.hydrophones
-        heard = multipath.apply(inputs, runs.repeat(each, axis=0), first=first * each)
+        rows = runs if each == 1 else runs.repeat(each, axis=0)
+        heard = multipath.apply(inputs, rows, first=first * each)
         return heard.reshape(len(runs), each, -1)
 
     def _sent_at(self, window: ChannelWindow, sent_samples: Integers, time_s: Floats) -> Floats:

@@ -26,7 +26,7 @@ _OFFSET, _RATE, _TURN = range(0, 3 * TILE_BLOCKS, TILE_BLOCKS)
 _SILENCE = HALF_TAPS + WIDTH + 1  # This far outside the input, a whole block reads zeros.
 
 
-class Scratch(NamedTuple):
+class SummationScratch(NamedTuple):
     padded: Singles
     polynomials: Singles
     sums: Singles  # Real and imaginary rows of the filtered total, then of two terms or four.
@@ -36,10 +36,12 @@ class Scratch(NamedTuple):
     taps: Singles
 
 
-def make_scratch(*, input_span: int, segment: int, paths: int, taps: int, steady: bool) -> Scratch:
+def make_scratch(
+    *, input_span: int, segment: int, paths: int, taps: int, steady: bool
+) -> SummationScratch:
     """Allocate for segments of the output that each read at most `input_span` samples."""
     length = input_span + 2 * _SILENCE + 2 * HALF_TAPS + 4 * WIDTH
-    return Scratch(
+    return SummationScratch(
         aligned_rows(2, length),
         aligned_rows(2 * POWERS, length),
         aligned_rows(6 if steady else 10, segment + taps),
@@ -75,7 +77,7 @@ def _locate(
     carrier_cycles: float,
     begin: int,
     window: tuple[int, int],
-    scratch: Scratch,
+    scratch: SummationScratch,
 ) -> None:
     """Find where each path reads in each block of a tile. This needs float64; the rest does not."""
     reads, motion, (first, last) = scratch.reads, scratch.motion, window
@@ -98,7 +100,12 @@ def _locate(
 
 @inline
 def _heard(
-    path: int, block: int, rate: float, bend: float, carrier_cycles: float, scratch: Scratch
+    path: int,
+    block: int,
+    rate: float,
+    bend: float,
+    carrier_cycles: float,
+    scratch: SummationScratch,
 ) -> tuple[Lanes, Lanes]:
     """Return a block of one path's delayed and turned signal."""
     motion, lane = scratch.motion, ramp() - MIDDLE
@@ -109,7 +116,9 @@ def _heard(
 
 
 @inline
-def _sum_tile(count: int, carrier_cycles: float, at: int, blocks: int, scratch: Scratch) -> None:
+def _sum_tile(
+    count: int, carrier_cycles: float, at: int, blocks: int, scratch: SummationScratch
+) -> None:
     """Sum the paths with two sets of weights."""
     weights, sums = scratch.weights, scratch.sums
     stride = sums.shape[1]
@@ -131,7 +140,12 @@ def _sum_tile(count: int, carrier_cycles: float, at: int, blocks: int, scratch: 
 
 @inline
 def _add_tile(
-    count: int, runs: Singles, carrier_cycles: float, at: int, blocks: int, scratch: Scratch
+    count: int,
+    runs: Singles,
+    carrier_cycles: float,
+    at: int,
+    blocks: int,
+    scratch: SummationScratch,
 ) -> None:
     """Add changing paths to the sums of four terms."""
     motion, sums = scratch.motion, scratch.sums
@@ -167,7 +181,7 @@ def _sum_terms(
     begin: int,
     blocks: int,
     window: tuple[int, int],
-    scratch: Scratch,
+    scratch: SummationScratch,
 ) -> None:
     """Sum a segment of the paths for the next two terms, or the next four if they change."""
     if knots is None:
@@ -206,7 +220,7 @@ def _add_filtered(
     term: int,
     margin: int,
     count: int,
-    scratch: Scratch,
+    scratch: SummationScratch,
 ) -> None:
     """Filter one term's sum, with the taps moved to the Doppler-shifted carrier, into the total."""
     sums, moved = scratch.sums, scratch.taps
@@ -245,7 +259,7 @@ def sum_paths(
     filters: tuple[Samples, Integers, Floats],
     interpolator: Singles,
     segment: int,
-    scratch: Scratch,
+    scratch: SummationScratch,
     out: Samples,
 ) -> None:
     """Fill each row of `out`, whose length is whole blocks, from its own paths and run of input."""

@@ -74,7 +74,7 @@ class Trajectory:
         """Return the four distances, along a new first axis."""
         east_m, north_m = hydrophones[0] - source[0], hydrophones[1] - source[1]
         range_m = np.sqrt(east_m * east_m + north_m * north_m)
-        near_m = source[0] * (not self.environment.is_level)
+        near_m = source[0] * (not self.environment.is_range_independent)
         return np.stack(np.broadcast_arrays(near_m, near_m + range_m, source[2], hydrophones[2]))
 
     def placing_at(self, time_s: Floats, *, heaving: bool = True) -> Floats:
@@ -112,7 +112,7 @@ class Trajectory:
             self.source_at(time_s),
             self.hydrophones_at(time_s),
         )
-        if not sea.is_level or sea.tank:
+        if not sea.is_range_independent or sea.tank:
             if source[1].any() or (hydrophones[0] < source[0]).any() != (self._rests[1][0] < 0):
                 raise ValueError(
                     "in a tank or a range-dependent sea, the source must stay on y = 0 "

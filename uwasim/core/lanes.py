@@ -7,6 +7,7 @@ vectors. LLVM maps them onto whatever the processor has: AVX-512, AVX2 or NEON.
 `+`, `-`, `*` and `/` work between lanes, and between lanes and plain numbers.
 """
 
+import ctypes
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -52,7 +53,7 @@ def aligned_rows(rows: int, length: int) -> Singles:
     """
     stride = whole_blocks(length) | WIDTH
     room = np.empty(rows * stride + WIDTH, np.float32)
-    skipped = -room.ctypes.data // room.itemsize % WIDTH
+    skipped = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) // room.itemsize % WIDTH
     return room[skipped : skipped + rows * stride].reshape(rows, stride)
 
 

@@ -179,7 +179,7 @@ class Paths:
         power = np.abs(self.gain) ** 2
         total = np.bincount(self.receiver, power, self.receivers)
         weighted = np.bincount(self.receiver, power * values, self.receivers)
-        return np.asarray(weighted / np.where(total > 0, total, 1.0))
+        return np.asarray(weighted / (total + (total == 0)))
 
     @property
     def delay_spread_s(self) -> Floats:

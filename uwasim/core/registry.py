@@ -1,7 +1,10 @@
 """Named parts of one kind, such as noises or encoders, to which users can add their own."""
 
+import hashlib
+import inspect
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TypeVar, cast
 
@@ -28,6 +31,7 @@ class Registry(Mapping[str, Part]):
 
     def __init__(self, kind: str, parts: Mapping[str, Part | str]) -> None:
         self._kind, self._parts, self._built_in = kind, dict(parts), frozenset(parts)
+        self._digests: dict[str, str] = {}
 
     def register(self, name: str, part: Part) -> None:
         """Add a part of your own, or replace one that you added before.
@@ -48,7 +52,24 @@ class Registry(Mapping[str, Part]):
             raise ValueError(f"{name} is a built-in {self._kind}; give yours another name")
         if isinstance(part, str):
             raise TypeError(f"register the {self._kind} itself, not the text {part!r}")
-        self._parts[name] = part
+        self._parts[name], self._digests[name] = part, _file_digest(part)
+
+    def digests(self, names: Iterable[str]) -> dict[str, str]:
+        """Identify the code of users' parts, so that a store is not resumed after it has changed.
+
+        Parameters
+        ----------
+        names
+            Any names. Those that are not of a user's part are left out.
+
+        Returns
+        -------
+        dict
+            The SHA-256 of the file that defines each part, or "" if it has no file.
+        """
+        return {
+            f"{self._kind} {name}": self._digests[name] for name in names if name in self._digests
+        }
 
     def named(self, name: str) -> Part:
         """Look a part up as a user would type it, and refuse a name that is not known.
@@ -83,3 +104,11 @@ class Registry(Mapping[str, Part]):
 
     def __repr__(self) -> str:
         return f"Registry({self._kind!r}: {', '.join(self)})"
+
+
+def _file_digest(part: object) -> str:
+    defined = part if inspect.isclass(part) or inspect.isfunction(part) else type(part)
+    try:
+        return hashlib.sha256(Path(inspect.getfile(defined)).read_bytes()).hexdigest()
+    except (OSError, TypeError):  # It was typed at a prompt.
+        return ""

@@ -66,7 +66,20 @@ def resample(
         fetch=stream.fetch,
         rings=rings,
     )
-    return replace(converted, fetch=_Frames(stream, converted, band_hz).fetch)
+    return replace(converted, fetch=_OverlapSave(stream, converted, band_hz).fetch)
+
+
+def resample_clip(spectrum: Block, *, middle_bin: int, bins: int, held: tuple[int, int]) -> Block:
+    """Return a run of a clip's DFT bins as baseband samples, one for each bin.
+
+    This is `resample` for a clip that is in memory. It is flat to the very edges of the band, and
+    has no filter whose margins would be longer than a short clip. Bins outside `held` are zero.
+    """
+    wanted = middle_bin - bins // 2 + np.arange(bins)
+    band = np.where(
+        (held[0] <= wanted) & (wanted <= held[1]), spectrum.take(wanted, mode="wrap"), 0
+    )
+    return np.asarray(scipy.fft.ifft(np.fft.ifftshift(band)))
 
 
 def _corners_hz(source: Stream, target: Stream, band_hz: tuple[float, float] | None) -> Floats:
@@ -90,7 +103,7 @@ def _corners_hz(source: Stream, target: Stream, band_hz: tuple[float, float] | N
     return np.array([low, low + rise, high - fall, high])
 
 
-class _Frames:
+class _OverlapSave:
     """Overlapping frames on a fixed grid, so that a sample's value does not depend on the read.
 
     They are converted in batches, of which the latest are kept for the next read.

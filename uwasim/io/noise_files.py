@@ -12,6 +12,7 @@ import scipy.fft
 
 from uwasim.core.arrays import Floats, Samples, Singles
 from uwasim.core.checks import require_positive
+from uwasim.core.resampling import resample_clip
 from uwasim.core.stream import Stream
 from uwasim.io import audio
 from uwasim.noise.model import NoiseModel, NoiseWindow
@@ -174,7 +175,7 @@ def _live_excerpts(
 def _to_baseband(
     sound: Singles, rate_hz: float, sample_rate_hz: float, carrier_hz: float
 ) -> Samples:
-    """Shift, filter and resample at once by choosing DFT bins: flat to the band's edges."""
+    """Return a clip at baseband, without its tapered ends and with a median power of one."""
     edge = math.ceil(_EDGE_SAMPLES * rate_hz / sample_rate_hz)
     taper = (np.sin(np.pi / 2 * np.arange(edge) / edge) ** 2).astype(np.float32)
     tapered = sound - sound.mean()
@@ -183,9 +184,8 @@ def _to_baseband(
     size = scipy.fft.next_fast_len(sound.size, real=True)
     spectrum = scipy.fft.rfft(tapered, size)
     count = round(size * sample_rate_hz / rate_hz)
-    bins = round(size * carrier_hz / rate_hz) - count // 2 + np.arange(count)
-    band = np.where((bins >= 0) & (bins < spectrum.size), spectrum.take(bins, mode="clip"), 0)
-    baseband = scipy.fft.ifft(np.fft.ifftshift(band))
+    middle = round(size * carrier_hz / rate_hz)
+    baseband = resample_clip(spectrum, middle_bin=middle, bins=count, held=(0, spectrum.size - 1))
     kept = baseband[_EDGE_SAMPLES : sound.size * count // size - _EDGE_SAMPLES]
     # The median, unlike the mean, matches the backgrounds of clips with and without loud clicks.
     return np.asarray(kept / np.median(np.abs(kept)), dtype=np.complex64)

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.fft
 
 from uwasim.core.arrays import Samples
+from uwasim.core.resampling import resample_clip
 from uwasim.core.signal import Signal, occupied_band_hz
 from uwasim.core.stream import Stream
 from uwasim.io import array_files, sigmf_files
@@ -80,6 +81,6 @@ def _centred(samples: Any, file: Path) -> tuple[Samples, float]:
         raise ValueError(f"{file} is silent")
     low, high = occupied_band_hz(Signal(scipy.fft.ifft(spectrum), size, 0))
     width = round(high - low) + 1
-    bins = round((low + high) / 2) + np.fft.ifftshift(np.arange(-width, width))
-    clip = scipy.fft.ifft(spectrum[bins % size] * (np.abs(bins) <= size // 2))
+    held = -(size // 2), size // 2
+    clip = resample_clip(spectrum, middle_bin=round((low + high) / 2), bins=2 * width, held=held)
     return np.asarray(clip / np.sqrt(np.mean(np.abs(clip) ** 2)), np.complex64), width / size

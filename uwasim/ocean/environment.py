@@ -72,7 +72,7 @@ class Environment:
         The sound-speed profile at the source.
     highest_m, deepest_m
         The least depth of the surface, and the greatest depth of the seabed.
-    is_level
+    is_range_independent
         Whether the environment is range-independent.
 
     Examples
@@ -99,7 +99,7 @@ class Environment:
     profile: SoundSpeed = field(init=False, repr=False, compare=False)
     highest_m: float = field(init=False, repr=False, compare=False)
     deepest_m: float = field(init=False, repr=False, compare=False)
-    is_level: bool = field(init=False, repr=False, compare=False)
+    is_range_independent: bool = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         require_between(*DENSITY_LIMITS_KG_M3, water_density_kg_m3=self.water_density_kg_m3)
@@ -110,7 +110,7 @@ class Environment:
         highest_m, deepest_m = float(top.depth_m.min()), float(bed.depth_m.max())
         thickness = "depth_m" if highest_m == 0 else "depth_m less surface_depth_m"
         require_between(*DEPTH_LIMITS_M, **{thickness: deepest_m - highest_m})
-        is_level = (
+        is_range_independent = (
             top.depth_m.max() == highest_m
             and bed.depth_m.min() == deepest_m
             and not isinstance(self.sound_speed, SoundSpeedSection)
@@ -118,10 +118,15 @@ class Environment:
             and not isinstance(self.surface, tuple)
         )
         profile = self._profile_at_source(float(top.depth_m.max()), deepest_m)
-        derived = {"bathymetry": bed, "altimetry": top, "profile": profile, "is_level": is_level}
+        derived = {
+            "bathymetry": bed,
+            "altimetry": top,
+            "profile": profile,
+            "is_range_independent": is_range_independent,
+        }
         for name, value in (derived | {"highest_m": highest_m, "deepest_m": deepest_m}).items():
             object.__setattr__(self, name, value)
-        if self.tank and not (is_level and np.ptp(profile.speed_mps) == 0):
+        if self.tank and not (is_range_independent and np.ptp(profile.speed_mps) == 0):
             raise ValueError("a tank needs a level surface and floor, and one sound speed")
         if self.tank and self.loss_profile:
             raise ValueError("a tank cannot have a loss_profile")
@@ -162,7 +167,7 @@ class Environment:
             One answer for each point.
         """
         depths = np.asarray(depth_m)
-        if self.is_level and depths.shape == np.broadcast(range_m, depths).shape:
+        if self.is_range_independent and depths.shape == np.broadcast(range_m, depths).shape:
             return (self.highest_m <= depths) & (depths <= self.deepest_m)
         return (self.altimetry.at(range_m) <= depths) & (depths <= self.bathymetry.at(range_m))
 

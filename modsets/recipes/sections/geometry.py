@@ -13,6 +13,7 @@ from modsets.recipes.sections.signal import SignalSection
 from modsets.recipes.sections.tank import TankSection
 from modsets.recipes.values import Span
 from modsets.store.columns import Labels
+from uwasim.channel import CHANNELS
 from uwasim.core import MAX_HYDROPHONES
 from uwasim.ocean import RANGE_LIMITS_M
 
@@ -77,6 +78,13 @@ class GeometrySection(Section):
     )
 
     def check(self) -> None:
+        if (name := self.propagation.channel) in CHANNELS:
+            given = CHANNELS[name](np.zeros(1, np.int64)).hydrophones
+            if given != self.hydrophones:
+                raise ValueError(
+                    f"an array of {self.hydrophones} needs a channel with as many hydrophones, "
+                    f"and {name} has {given}"
+                )
         if self.propagation.is_simulated:
             self.require_in_water()
             self.tank.require_room(self.range_m[1])

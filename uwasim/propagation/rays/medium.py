@@ -173,7 +173,7 @@ def build_launch(
     depth_m = min(max(depth_m, top_m + INSET_M), bed_m - INSET_M)
     first_m, last_m = medium.stations[[0, -1], shooting.STATION_RANGE].tolist()
     min_range_m, max_range_m = min(first_m, 0.0), max(last_m, 0.0)
-    if not sea.is_level:  # Rays can come back from wherever the sea still changes.
+    if not sea.is_range_independent:  # Rays can come back from wherever the sea still changes.
         for changing in sea.altimetry, sea.bathymetry, sea.sound_speed:
             if isinstance(changing, Relief | SoundSpeedSection):
                 min_range_m = min(min_range_m, float(changing.range_m[0]))
@@ -190,7 +190,7 @@ def build_launch(
         layer=int(medium.cells[0, :, ray_step.BOTTOM].searchsorted(depth_m, "right")),
         top_facet=int(rights_m[:top_facets].searchsorted(0.0, "right")),
         bed_facet=int(rights_m[top_facets:].searchsorted(0.0, "right")) + top_facets,
-        legs=MAX_LEGS if not sea.is_level else 2 if first_m < 0 else 1,
+        legs=MAX_LEGS if not sea.is_range_independent else 2 if first_m < 0 else 1,
         lowest_top_m=float(sea.altimetry.depth_m.max()),
         highest_bed_m=float(sea.bathymetry.depth_m.min()),
         min_range_m=max(min_range_m - INSET_M, -box_m),

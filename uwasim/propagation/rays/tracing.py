@@ -89,7 +89,7 @@ def _closed_form_seabed(
     """Return the seabed's speed, density and attenuation, if the paths have closed forms."""
     bed = sea.seabed
     if (
-        not sea.is_level
+        not sea.is_range_independent
         or sea.tank
         or sea.loss_profile
         or sea.highest_m != 0
