@@ -57,7 +57,7 @@ class Embeddings(NamedTuple):
     novelty: Singles
 
 
-class _Frames(NamedTuple):
+class _FrameSource(NamedTuple):
     name: object
     size: int
     samples: int
@@ -187,7 +187,10 @@ def embed(
 
 
 def _for_each_block(
-    work: Callable[[Integers, Samples], None], source: _Frames, model: Run, on_progress: Progress
+    work: Callable[[Integers, Samples], None],
+    source: _FrameSource,
+    model: Run,
+    on_progress: Progress,
 ) -> None:
     blocks = block_positions(np.arange(source.size), source.samples)
 
@@ -205,18 +208,20 @@ def _for_each_block(
         )
 
 
-def _open(frames: NDArray[Any] | str | PathLike[str], model: Run) -> _Frames:
+def _open(frames: NDArray[Any] | str | PathLike[str], model: Run) -> _FrameSource:
     source = _frames_of(frames)
     task_of(model).require_frames(model, source.name, source.samples, source.sample_rate_hz)
     return source
 
 
-def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
+def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _FrameSource:
     if not isinstance(frames, str | PathLike):
         name, array = "the array", np.asarray(frames)
     elif not Path(frames).is_file():
         store = StoreReader(frames)
-        return _Frames(store.path, store.size, store.samples, store.sample_rate_hz, store.frames)
+        return _FrameSource(
+            store.path, store.size, store.samples, store.sample_rate_hz, store.frames
+        )
     else:
         return _frames_in(Path(frames))
     if array.dtype.kind != "c" or array.ndim not in (1, 2) or not array.size:
@@ -224,7 +229,7 @@ def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
             f"{name} must be complex, of shape (example, sample); it is {array.dtype} {array.shape}"
         )
     array = np.atleast_2d(array)
-    return _Frames(
+    return _FrameSource(
         name,
         len(array),
         array.shape[1],
@@ -233,7 +238,7 @@ def _frames_of(frames: NDArray[Any] | str | PathLike[str]) -> _Frames:
     )
 
 
-def _frames_in(path: Path) -> _Frames:
+def _frames_in(path: Path) -> _FrameSource:
     if path.suffix.lower() not in ARRAY_SUFFIXES:
         raise ValueError(
             f"{path} is not a whole .npy file of numbers, nor a .mat or HDF5 file; for a "
@@ -245,7 +250,7 @@ def _frames_in(path: Path) -> _Frames:
             f"{path} must be complex, of shape (example, sample); it is real, of shape "
             f"{array.variable.shape}"
         )
-    return _Frames(
+    return _FrameSource(
         path,
         array.size("example"),
         array.size("sample"),

@@ -45,7 +45,8 @@ class Task(ABC):
     model
         The class of its models.
     options
-        Which of the settings "labels_per_class", "steps" and "pretrained" it uses and records.
+        Which of the settings "labels_per_class", "steps" and "pretrained" it takes and records.
+        A task that takes "labels_per_class" must apply it in `plan`.
     class_noun
         What its classes are called in messages.
     signal_class

@@ -199,6 +199,8 @@ class StoreReader:
 
     def _runs(self, parts: list[Part], rows: Integers) -> list[tuple[Part, Integers]]:
         """Return the part of each store that has any of some rows, and its numbers for them."""
+        if len(parts) == 1:
+            return [(parts[0], rows)] if rows.size else []
         runs = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
         starts = self._starts[:-1]
         return [
