@@ -8,7 +8,7 @@ hooks: [docs/generated_pages.py]
 
 nav:  # The hook adds the pages of the API reference.
   - Overview: index.md
-  - Guides: [modems.md, datasets.md, recordings.md]
+  - Guides: [modems.md, datasets.md, recordings.md, extending.md]
   - Manual:
       - commands.md
       - physics.md

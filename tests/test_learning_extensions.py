@@ -14,6 +14,7 @@ from torch import nn
 
 import modsets
 import uwasim_ssl
+from uwasim.core.user_code import run_user_code
 from uwasim_ssl import ENCODERS, METHODS, TASKS, Encoder
 from uwasim_ssl.training import trainer
 
@@ -105,9 +106,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def registered(monkeypatch, tmp_path):
-    """Run the extension, in registries that forget it afterwards."""
-    for registry in ENCODERS, METHODS, TASKS:
-        monkeypatch.setattr(registry, "_parts", dict(registry._parts))
+    """Run the extension, with short linear stages."""
     for module in "supcon", "fine_tuning":
         monkeypatch.setattr(f"uwasim_ssl.methods.{module}._LINEAR_STEPS", 60)
     monkeypatch.chdir(tmp_path)
@@ -158,6 +157,18 @@ def test_own_parts_train_load_evaluate_predict_and_report(
     page = uwasim_ssl.write_report(report, "report")[0].read_text()
     assert f"Labels {report['accuracy']['rate']:.2%}" in page
     assert ("<h2>Mine</h2>" in page and "&lt;low&gt;" in page) == (task == "loudness")
+
+
+@pytest.mark.parametrize("part", [{"encoder": "envelope"}, {"method": "smoothed"}])
+def test_a_run_is_not_kept_once_its_part_has_been_edited(folder, part):
+    def train(text):
+        Path("edited.py").write_text(text)
+        run_user_code(text.encode(), "edited.py")
+        uwasim_ssl.train_modulation(folder / "a.zarr", "run", epochs=1, **part)
+
+    train(f"{EXTENSION}# {part}")
+    with pytest.raises(ValueError, match="another extensions_sha256"):
+        train(f"{EXTENSION}# {part}".replace("0.4", "0.1"))
 
 
 def test_own_loss_is_the_one_that_is_minimised(folder):

@@ -52,10 +52,10 @@ class Registry(Mapping[str, Part]):
             raise ValueError(f"{name} is a built-in {self._kind}; give yours another name")
         if isinstance(part, str):
             raise TypeError(f"register the {self._kind} itself, not the text {part!r}")
-        self._parts[name], self._digests[name] = part, _file_digest(part)
+        self._parts[name], self._digests[name] = part, _file_digest(self._definition(part))
 
     def digests(self, names: Iterable[str]) -> dict[str, str]:
-        """Identify the code of users' parts, so that a store is not resumed after it has changed.
+        """Identify the code of users' parts, so that nothing is resumed after it has changed.
 
         Parameters
         ----------
@@ -88,6 +88,10 @@ class Registry(Mapping[str, Part]):
             raise ValueError(f"unknown {self._kind} {name!r}; choose from {', '.join(self)}")
         return self[key]
 
+    def _definition(self, part: Part) -> object:
+        """Return what a user wrote to make a part."""
+        return part
+
     def __getitem__(self, name: str) -> Part:
         if isinstance(part := self._parts[name], str):
             part = self._parts[name] = cast(Part, resolve_name(part))
@@ -107,6 +111,7 @@ class Registry(Mapping[str, Part]):
 
 
 def _file_digest(part: object) -> str:
+    part = getattr(part, "func", part)  # Of a `functools.partial`.
     defined = part if inspect.isclass(part) or inspect.isfunction(part) else type(part)
     try:
         return hashlib.sha256(Path(inspect.getfile(defined)).read_bytes()).hexdigest()

@@ -58,6 +58,9 @@ class PartRegistry(Registry[Part]):
             )
         super().register(name, part)
 
+    def _definition(self, part: Part) -> object:
+        return getattr(part, "build", part)
+
     def names_for(self, task: str) -> list[str]:
         """List the parts that a task can use, without importing any.
 

@@ -54,13 +54,17 @@ def make_run(
         rate = method.learning_rate(encoder, plan.train[0].size / len(plan.classes))
         settings = replace(settings, learning_rate=share * rate)
     recorded = {key: value for key, value in asdict(settings).items() if key not in unused}
+    about = plan.record | {"settings": recorded}
+    used = (TASKS, request.task), (METHODS, settings.method), (ENCODERS, settings.encoder)
+    if own := {part: sha for parts, key in used for part, sha in parts.digests([key]).items()}:
+        about["extensions_sha256"] = own
     job = Job(
         task=request.task,
         classes=plan.classes,
         store=store,
         encoder=encoder,
         settings=settings,
-        about=plan.record | {"settings": recorded},
+        about=about,
         out=out,
         source=source,
         device=device,

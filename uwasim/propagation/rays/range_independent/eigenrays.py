@@ -4,15 +4,7 @@ import math
 
 from uwasim.core.arrays import Floats, Gains, Integers
 from uwasim.core.jit import inline, kernel, subroutine
-from uwasim.propagation.rays.arrival import (
-    NO_ECHO,
-    Surroundings,
-    TraceSettings,
-    bed_reflection,
-    keep_stronger,
-    record_arrival,
-    record_level_ray,
-)
+from uwasim.propagation.rays.arrival import NO_ECHO, TraceSettings, keep_stronger
 from uwasim.propagation.rays.range_independent.column import (
     DEPTH,
     SPEED,
@@ -25,6 +17,12 @@ from uwasim.propagation.rays.range_independent.column import (
     reach,
     sheaf_from,
     turning_depths_per_speed,
+)
+from uwasim.propagation.rays.range_independent.gains import (
+    Surroundings,
+    bed_reflection,
+    record_arrival,
+    record_level_ray,
 )
 from uwasim.propagation.rays.range_independent.roots import find_all, solve_monotone, steep_guess
 from uwasim.propagation.rays.reflection import rayleigh
