@@ -1,3 +1,4 @@
+from functools import wraps
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,7 @@ def private_feature_cache(tmp_path_factory):
 def _registrations_end_with_the_test(monkeypatch):
     register = Registry.register
 
+    @wraps(register)
     def for_this_test(registry, name, part):
         for table in "_parts", "_digests":
             monkeypatch.setattr(registry, table, dict(getattr(registry, table)))

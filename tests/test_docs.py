@@ -3,6 +3,7 @@ import shlex
 from importlib import import_module
 from pathlib import Path
 
+import click
 import pytest
 from click.testing import CliRunner
 
@@ -52,7 +53,7 @@ def test_every_command_is_listed_with_a_function_that_exists():
     rows = re.findall(
         r"^\| `([a-z ]+?)(?: [A-Z[].*?)?` .*`(\w+\.\w+)`", text_of("docs/commands.md"), re.M
     )
-    tasks = {f"train {task}" for task in main.commands["train"].commands}
+    tasks = {f"train {task}" for task in main.commands["train"].list_commands(click.Context(main))}
     assert {command for command, _ in rows} == set(main.commands) - {"train"} | tasks
     for package, name in (function.split(".") for _, function in rows):
         assert callable(getattr(import_module(package), name))

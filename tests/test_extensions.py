@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import scipy.signal
 import soundfile
-from click.testing import CliRunner
+from measures import error_db, uwasim
 
 import modsets
 import uwasim as uw
@@ -19,7 +19,6 @@ from uwasim.channel.rough_sea import Heave, RoughSeaChannel, Sites
 from uwasim.channel.static import StaticChannel
 from uwasim.ocean.scene_batch import SceneBatch, TankBatch
 from uwasim.propagation.rays.model import RayModel
-from uwasim_cli.main import main
 
 PARTS = """
 import numpy as np
@@ -64,10 +63,6 @@ SMALL = {"per_class": 2, "snr_db": 10, "modulations": "qpsk,2fsk"}
 def parts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(PARTS, {"__name__": "mine"})
-
-
-def error_db(got, expected):
-    return 10 * np.log10(np.sum(abs(got - expected) ** 2) / np.sum(abs(expected) ** 2) + 1e-30)
 
 
 def store(recipe="shallow-sea", **keys):
@@ -213,10 +208,6 @@ def test_a_noise_that_breaks_its_word_is_named(frames, cause):
     noise = type("Mine", (uw.NoiseModel,), {"frames": lambda _, rng, window: frames(window)})()
     with pytest.raises(ValueError, match=f"Mine.frames.*{cause}"):
         uw.transmit(SWEEP, "none", sample_rate_hz=48_000, snr_db=0, noise=noise)
-
-
-def uwasim(line):
-    return CliRunner().invoke(main, line.split())
 
 
 @pytest.mark.parametrize("noise", [*uw.NOISES, "Ship+RAIN", "white+rain", "pink", "shrimp/"])

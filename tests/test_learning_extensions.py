@@ -286,10 +286,9 @@ def test_a_changed_encoder_is_refused_by_a_run_and_restarts_a_checkpoint(
     uwasim_ssl.train_modulation(store, "whole", encoder="envelope")
     with pytest.raises(KeyboardInterrupt):
         uwasim_ssl.train_modulation(store, "cut", encoder="envelope", on_progress=stop)
-    flat = replace(
-        ENCODERS["envelope"], build=lambda: nn.Sequential(nn.Flatten(), nn.Linear(2048, 8))
-    )
-    ENCODERS.register("envelope", flat)
+    # As in a notebook, where there is no file whose change could be seen.
+    build = eval("lambda: nn.Sequential(nn.Flatten(), nn.Linear(2048, 8))")
+    ENCODERS.register("envelope", replace(ENCODERS["envelope"], build=build))
     with pytest.raises(ValueError, match="do not fit the encoder that is now registered"):
         uwasim_ssl.load_run("whole")
     uwasim_ssl.train_modulation(store, "cut", encoder="envelope")
