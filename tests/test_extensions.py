@@ -241,6 +241,8 @@ def test_a_command_runs_an_extension_first(tmp_path, monkeypatch):
     assert "echo is neither a path" in uwasim(line.replace("line", "white")).stderr
     assert uwasim(f"--extension mine.py {line}").exit_code == 0
     assert uwasim("--extension mine.py arrivals harbour --model free --csv").stdout.count("\n") == 2
+    assert "none, line" in " ".join(uwasim("transmit --help").stdout.split())
+    assert uwasim("arrivals harbour --model free --out a.png").exit_code == 0
     Path("bad.py").write_text("import uwasim\nuwasim.NOISES.register('white', object)")
     assert "white is a built-in noise" in uwasim("--extension bad.py recipes").stderr
 

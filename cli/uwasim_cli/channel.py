@@ -10,11 +10,12 @@ import click
 
 import uwasim
 from uwasim.io import PICTURES, require_free, save_figure
-from uwasim.noise import NoiseKind, noise_help, noise_kinds, noise_with, one_noise
+from uwasim.noise import NoiseKind, noise_kinds, noise_with, one_noise
 from uwasim_cli.output import (
     PATH,
     Command,
     model_option,
+    noise_option,
     print_table,
     progress,
     refuse,
@@ -175,11 +176,7 @@ def _noise(options: dict[str, Any]) -> Any:
     metavar="LOW:HIGH",
     help="The SNR holds in this band, in Hz.  [default: 99% of the signal]",
 )
-@click.option(
-    "--noise",
-    metavar="KIND_OR_PATH",
-    help=f"{noise_help()}  [default: white; ocean for a source level]",
-)
+@noise_option(" [default: white; ocean for a source level]")
 @_number("--shipping", "shipping", "0..1", "Distant traffic is this heavy.  [default: 0.5]")
 @_number("--rain", "rain_mm_per_h", "MM/H", "Add rain that falls at this rate.")
 @_number("--shrimp", "shrimp_db", "DB", "Add shrimp at this level at 5 kHz, re 1 µPa²/Hz.")

@@ -10,8 +10,15 @@ import click
 import modsets
 from modsets.store import format_size, stem_of
 from uwasim.io import require_picture, save_figure
-from uwasim.noise import noise_help
-from uwasim_cli.output import PATH, given, print_table, progress, resumable, table_options
+from uwasim_cli.output import (
+    PATH,
+    given,
+    noise_option,
+    print_table,
+    progress,
+    resumable,
+    table_options,
+)
 
 
 @click.command()
@@ -32,11 +39,7 @@ from uwasim_cli.output import PATH, given, print_table, progress, resumable, tab
 )
 @click.option("--unlabelled", type=int, help="Add this many captures whose emitters are not named.")
 @click.option("--samples", type=int, help="Give each frame this many samples.")
-@click.option(
-    "--noise",
-    metavar="KIND_OR_PATH",
-    help=f"{noise_help()} Each example draws one from a list with commas.",
-)
+@noise_option("Each example draws one from a list with commas.")
 @click.option(
     "--profile",
     metavar="CAST",

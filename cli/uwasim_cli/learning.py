@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,14 @@ import uwasim_ssl
 from modsets.store import stem_of
 from uwasim_cli.output import (
     PATH,
+    PartOption,
     given,
     print_table,
     progress,
     resumable,
     table_options,
 )
-from uwasim_cli.training import PartOption, device_option, train
+from uwasim_cli.training import device_option, train
 
 
 @click.command()
@@ -144,9 +146,9 @@ def embed(
 @click.option(
     "--encoder",
     cls=PartOption,
-    registry=uwasim_ssl.ENCODERS,
-    task="emitter",
-    help="Use this network in the paper's rows, in place of resnet18.",
+    metavar="NAME",
+    names=partial(uwasim_ssl.ENCODERS.names_for, "emitter"),
+    help="Use this network in the paper's rows, in place of resnet18. Choose from {names}.",
 )
 @click.option("--steps", type=int, help="Cut each stage of the paper's rows to this many steps.")
 @click.option(

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -15,6 +15,7 @@ import click
 
 from uwasim.core import Progress, no_progress
 from uwasim.io import inert
+from uwasim.noise import NOISE_HELP, NOISES
 from uwasim.propagation import DEFAULT_MODEL, PROPAGATION_MODELS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -130,9 +131,29 @@ class _ProgressLog:
             self._due_s, self._step = now_s + _LOG_EVERY_S, step if done < total else ""
 
 
+class PartOption(click.Option):
+    """Names a part. Its help lists, for {names}, those that are registered when it is shown."""
+
+    def __init__(self, *args: Any, names: Callable[[], Iterable[str]], **attributes: Any) -> None:
+        super().__init__(*args, **attributes)
+        self._names, self._template = names, self.help or ""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        self.help = self._template.format(names=", ".join(self._names()))
+        return super().get_help_record(ctx)
+
+
 model_option = click.option(
     "--model",
+    cls=PartOption,
+    names=PROPAGATION_MODELS.keys,
     metavar="NAME",
-    help=f"Use this propagation model: {', '.join(PROPAGATION_MODELS)}, or one that an extension "
-    f"adds.  [default: {DEFAULT_MODEL}]",
+    help=f"Use this propagation model. Choose from {{names}}.  [default: {DEFAULT_MODEL}]",
 )
+
+
+def noise_option(more: str) -> Callable[[Command], Command]:
+    about = f"{NOISE_HELP} {more}"
+    return click.option(
+        "--noise", cls=PartOption, names=NOISES.keys, metavar="KIND_OR_PATH", help=about
+    )

@@ -12,22 +12,7 @@ import click
 import uwasim_ssl
 from modsets.store import stem_of
 from uwasim_cli.flags import naming_flags
-from uwasim_cli.output import PATH, Command, given, is_speaker, progress, resumable
-
-
-class PartOption(click.Option):
-    """Names an encoder or a method. Its help lists those that are registered when it is shown."""
-
-    def __init__(
-        self, *args: Any, registry: "uwasim_ssl.PartRegistry[Any]", task: str, **attributes: Any
-    ) -> None:
-        super().__init__(*args, metavar="NAME", **attributes)
-        self._choices, self._sentence = partial(registry.names_for, task), self.help
-
-    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
-        self.help = f"{self._sentence} Choose from {', '.join(self._choices())}."
-        return super().get_help_record(ctx)
-
+from uwasim_cli.output import PATH, Command, PartOption, given, is_speaker, progress, resumable
 
 device_option = click.option(
     "--device", metavar="cpu|cuda", help="Run on this device.  [default: CUDA if it is there]"
@@ -54,16 +39,16 @@ def _training_options(task: str, *, encoder: str, method: str) -> Callable[[Comm
         click.option(
             "--encoder",
             cls=PartOption,
-            registry=uwasim_ssl.ENCODERS,
-            task=task,
-            help=f"Train this network. The default is {encoder}.",
+            metavar="NAME",
+            names=partial(uwasim_ssl.ENCODERS.names_for, task),
+            help=f"Train this network. The default is {encoder}. Choose from {{names}}.",
         ),
         click.option(
             "--method",
             cls=PartOption,
-            registry=uwasim_ssl.METHODS,
-            task=task,
-            help=f"Use this training method. The default is {method}.",
+            metavar="NAME",
+            names=partial(uwasim_ssl.METHODS.names_for, task),
+            help=f"Use this training method. The default is {method}. Choose from {{names}}.",
         ),
         click.option(
             "--temperature",

@@ -82,6 +82,7 @@ class RoughSeaChannel(StaticChannel):
             raise ValueError(f"there are {seeds.size} seeds for {self.links} links")
         if scattering and np.min(scattering.coherence_time_s) < least_coherence_time_s:
             raise ValueError(f"coherence_time_s must be at least {least_coherence_time_s:g}")
+        self.wind_mps = float(np.max(waves.wind_mps)) if waves else None
         sea = self._sea = paths.receiver // hydrophones
 
         def each(values: ArrayLike) -> Floats:

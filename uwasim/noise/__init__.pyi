@@ -10,9 +10,10 @@ from .recorded import FADE_SAMPLES as FADE_SAMPLES
 from .recorded import MIN_CLIP_SAMPLES as MIN_CLIP_SAMPLES
 from .recorded import Clip as Clip
 from .recorded import ClipNoise as ClipNoise
+from .registry import NOISE_HELP as NOISE_HELP
+from .registry import NOISES as NOISES
 from .registry import NoiseKind as NoiseKind
 from .registry import noise_choices as noise_choices
-from .registry import noise_help as noise_help
 from .registry import noise_kinds as noise_kinds
 from .registry import noise_with as noise_with
 from .registry import one_noise as one_noise

@@ -36,14 +36,10 @@ defaults. One that is named as a recipe's key for noise, such as `wind_mps`, get
 """
 
 _NEVER_RECORDINGS = ("white", "impulsive", "none")
-
-
-def noise_help() -> str:
-    """Return what every command says of `--noise`."""
-    return (
-        f"The noise is one of {', '.join(NOISES)}, or WAV or FLAC recordings. Ambient noises sound "
-        "together if they are joined, as in rain+ship."
-    )
+NOISE_HELP = (
+    "The noise is one of {names}, or WAV or FLAC recordings. Ambient noises sound together if they "
+    "are joined, as in rain+ship."
+)
 
 
 def noise_kinds(choice: str) -> tuple[str, ...]:

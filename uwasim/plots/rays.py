@@ -89,23 +89,25 @@ def plot_arrivals(scene: Scene, paths: Paths, *, receiver: int | None = None) ->
     strong = own[strongest[level[strongest] >= level.max() * 10 ** (-_DRAWN_RANGE_DB / 20)]]
 
     figure = new_figure(scene, "eigenrays and arrivals", 7.5)
-    grid = figure.add_gridspec(2, 2, width_ratios=[1, 6], height_ratios=[3, 2])
-    beside, stems = figure.add_subplot(grid[0, 0]), figure.add_subplot(grid[1, :])
-    _draw_rays(
-        beside, figure.add_subplot(grid[0, 1], sharey=beside), trace_eigenrays(scene, strong)
-    )
+    if own.launch_deg is None or own.length_m is None:  # Its model gives no tracks to draw.
+        stems, drawn = figure.add_subplot(), ""
+    else:
+        grid = figure.add_gridspec(2, 2, width_ratios=[1, 6], height_ratios=[3, 2])
+        beside, stems = figure.add_subplot(grid[0, 0]), figure.add_subplot(grid[1, :])
+        tracks, drawn = trace_eigenrays(scene, strong), f"; drawn above: {len(strong)}"
+        _draw_rays(beside, figure.add_subplot(grid[0, 1], sharey=beside), tracks)
     draw_impulse_response(stems, own)
     for line in stems.lines if len(own) > 500 else []:
         line.set_markersize(1.2)
     stems.set_ylim(top=20 * np.log10(abs(own.gain).max()) + 12)
     stems.ticklabel_format(useOffset=False)
     source_m, range_m, depth_m = (column[receiver] for column in scene.link.positions())
-    if scene.environment.tank:
+    if own.wall_bounces is not None:
         names = [str(line.get_label()).replace(_KINDS[0], "at most walls") for line in stems.lines]
         stems.legend(stems.lines, names, fontsize="small", ncols=4)
     stems.set_title(
         f"From {source_m:g} m deep to {depth_m:g} m deep, {range_m:,g} m away. Paths: "
-        f"{len(own):,}; drawn above: {len(strong)}",
+        f"{len(own):,}{drawn}",
         fontsize="medium",
     )
     return figure

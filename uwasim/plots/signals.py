@@ -53,4 +53,5 @@ def draw_impulse_response(axes: Axes, paths: Paths) -> None:
                 delay_ms[chosen], level_db[chosen], "o", color=f"C{kind}", markersize=4, label=name
             )
     axes.set(xlabel="Delay (ms)", ylabel="Gain (dB re 1 m)", ylim=(floor_db, None))
-    axes.legend(loc="upper right", fontsize="small", ncols=4)
+    if paths.surface_bounces is not None and paths.bottom_bounces is not None:
+        axes.legend(loc="upper right", fontsize="small", ncols=4)

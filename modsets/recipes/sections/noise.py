@@ -12,7 +12,7 @@ from modsets.recipes.sections.channel import ChannelSection
 from modsets.recipes.sections.dataset import DatasetSection
 from modsets.recipes.values import NOISE_CLASS, Span, distinct
 from modsets.store.columns import Labels
-from uwasim.noise import ALPHA_LIMITS, NoiseKind, noise_choices, noise_help, noise_kinds
+from uwasim.noise import ALPHA_LIMITS, NOISE_HELP, NOISES, NoiseKind, noise_choices, noise_kinds
 
 RECORDED = "recorded"  # The `noise_kind` of any path.
 _OF_ONE_KIND = (
@@ -50,7 +50,8 @@ class NoiseSection(Section):
     noise: Annotated[tuple[str, ...], BeforeValidator(noise_choices), AfterValidator(distinct)] = (
         key(
             ("white",),
-            f"Each example draws one noise from this list. {noise_help()}",
+            "Each example draws one noise from this list. "
+            + NOISE_HELP.format(names=", ".join(NOISES)),
             kinds=_Kinds(),
         )
     )
