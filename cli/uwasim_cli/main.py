@@ -52,6 +52,13 @@ class _OneLineErrors(click.Group):
             raise _failure(str(error)) from None
 
 
+# CPython keeps frames in chunks of 16 kB, and maps and unmaps one at every call that crosses the
+# edge. Where that falls in SciPy's imports it costs 0.15 s. A frame this large starts a chunk of
+# 256 kB, whose other half then holds every call below it.
+_invoke = _OneLineErrors.invoke
+_invoke.__code__ = _invoke.__code__.replace(co_stacksize=17_000)
+
+
 def _failure(message: str, exit_code: int = 1) -> click.ClickException:
     failure = click.ClickException(" ".join(message.splitlines()))
     failure.exit_code = exit_code  # type: ignore[misc]
