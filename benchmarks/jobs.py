@@ -52,7 +52,7 @@ class Inputs:
         settings = {"seed": self.seed} | ({"unlabelled": 0} if "emitters" in name else {})
         one = modsets.load_recipe(name, per_class=1, unlabelled=0)
         count = self.scale * max(round(share * _STORE_SAMPLES / one.examples / one.samples), 1)
-        return settings | {"per_class": count}, replace(one, per_class=count)
+        return settings | {"per_class": count}, modsets.load_recipe(one, per_class=count)
 
     def store(self, name: str = "shallow-sea") -> tuple[str, str]:
         settings, recipe = self.settings(name, share=1.5 if name == "detection" else 1)
