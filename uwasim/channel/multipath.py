@@ -41,7 +41,7 @@ def require_reached(paths: Paths, counts: Integers) -> None:
 
 def usable_doppler(doppler: Floats) -> tuple[float, float]:
     """Return the extreme Doppler scales, and refuse those that the kernel was not made for."""
-    least, most = float(np.minimum.reduce(doppler)), float(np.maximum.reduce(doppler))
+    least, most = float(doppler[doppler.argmin()]), float(doppler[doppler.argmax()])
     if not max(-least, most) <= MAX_DOPPLER:
         raise ValueError(
             f"a Doppler scale reaches {max(-least, most):g}, past the limit of {MAX_DOPPLER}; "
@@ -100,7 +100,7 @@ class MultipathFilter:
         self.mean_doppler = paths.power_weighted_mean(middle_doppler)
         self._samples, self._rate_hz, self._heard_start_s = samples, sample_rate_hz, heard_start_s
         self._starts = run_starts(counts)
-        self._most_paths = int(counts.max())
+        self._most_paths = max(counts.tolist())
         self._carrier_cycles = carrier_hz / sample_rate_hz
         self._shift_cycles = self.mean_doppler * self._carrier_cycles
         self._interpolator = interpolator_for(max(-least, most))
@@ -136,17 +136,18 @@ class MultipathFilter:
         table = self._table = np.empty((len(paths), 6))
         own_start_s = sent_s[paths.receiver]
         lead = (first_sent_s - own_start_s) * sample_rate_hz
+        phase_rad = np.arctan2(paths.gain.imag, paths.gain.real)
         clock_cycles = carrier_hz * (own_start_s - heard_start_s)
         table[:, summation.LEAD] = lead
         table[:, summation.SLOPE] = first_doppler
-        table[:, summation.CURVE] = paths.doppler_rate_per_s / (2 * sample_rate_hz)
-        table[:, summation.PHASE] = np.angle(paths.gain) / (2 * np.pi) + clock_cycles
+        table[:, summation.CURVE] = rates / (2 * sample_rate_hz)
+        table[:, summation.PHASE] = phase_rad / (2 * np.pi) + clock_cycles
         table[:, summation.AMPLITUDE] = self._filters.amplitude
         table[:, summation.RELATIVE_LENGTH] = self._filters.relative_length
 
         # Paths are this far apart at most, even if Doppler drives them apart all the while.
         apart = np.maximum.reduceat(lead, starts) - np.minimum.reduceat(lead, starts)
-        self._spread = int(apart.max() + (most - least) * samples) + 1
+        self._spread = int(max(apart.tolist()) + (most - least) * samples) + 1
 
     def apply(
         self,

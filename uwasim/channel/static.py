@@ -39,7 +39,7 @@ class StaticChannel(ChannelModel):
         first_s, last_s = heard_time_s(self._rows, np.array([[first_sent_s], [last_sent_s]]))
         if self._slack_s is not None:
             first_s, last_s = first_s - self._slack_s, last_s + self._slack_s
-        return float(first_s.min()), float(last_s.max())
+        return float(first_s[first_s.argmin()]), float(last_s[last_s.argmax()])
 
     def doppler_range(self, start_s: float, end_s: float) -> tuple[float, float]:
         if not np.count_nonzero(rates := self.paths.doppler_rate_per_s):
