@@ -64,7 +64,7 @@ class Channel(ChannelModel):
     dynamic_range_db
         Paths further than this below a hydrophone's strongest are left out.
     model
-        A `PropagationModel`, or the name of one of `PROPAGATION_MODELS`.
+        A `PropagationModel`, or the name of one of `PROPAGATION_MODELS`. The default is "rays".
 
     Attributes
     ----------

@@ -26,7 +26,6 @@ LIMITS = {
     "rain_mm_per_h": (0.0, 300.0),
     "snaps_per_s": (0.1, 1e6),
 }
-_WIND_MPS, _SHIPPING, _SNAPS_PER_S, _CLOSEST_M = 5.0, 0.5, 300.0, 500.0  # Unless given.
 _SNAP_SPREAD = 1.0  # Deviation of the logarithm of a snap's amplitude: 8.7 dB.
 _SHRIMP_BEDS = 4  # Directions, from below, that an array hears snaps from in one draw.
 _THROB = 0.5  # Depth of the blades' modulation of a ship's noise.
@@ -55,7 +54,7 @@ class Ship:
     The source spectrum is the mean of Wales and Heitmeyer (2002).
     """
 
-    closest_m: float = _CLOSEST_M
+    closest_m: float = 500.0
     closest_s: float = 0.0
     speed_mps: float = 7.0
     blade_rate_hz: float = 8.0
@@ -155,11 +154,11 @@ class OceanNoise(NoiseModel):
     absolute_level = trusted = True
     rng_name = "ocean"
 
-    wind_mps: float = _WIND_MPS
-    shipping: float = _SHIPPING
+    wind_mps: float = 5.0
+    shipping: float = 0.5
     rain_mm_per_h: float = 0.0
     shrimp_db: float | None = None
-    snaps_per_s: float = _SNAPS_PER_S
+    snaps_per_s: float = 300.0
     ship: Ship | None = None
 
     def __post_init__(self) -> None:
@@ -295,22 +294,30 @@ class OceanNoise(NoiseModel):
         return shapes.snaps * (0 if self.shrimp_db is None else 10 ** (self.shrimp_db / 10))
 
 
-def ocean_noise(*, wind_mps: float = _WIND_MPS, shipping: float = _SHIPPING) -> OceanNoise:
+_USUAL, _USUAL_SHIP = OceanNoise(), Ship()
+
+
+def ocean_noise(
+    *, wind_mps: float = _USUAL.wind_mps, shipping: float = _USUAL.shipping
+) -> OceanNoise:
     return OceanNoise(wind_mps=wind_mps, shipping=shipping)
 
 
 def rain_noise(
-    *, wind_mps: float = _WIND_MPS, shipping: float = _SHIPPING, rain_mm_per_h: float = 10.0
+    *,
+    wind_mps: float = _USUAL.wind_mps,
+    shipping: float = _USUAL.shipping,
+    rain_mm_per_h: float = 10.0,
 ) -> OceanNoise:
     return OceanNoise(wind_mps=wind_mps, shipping=shipping, rain_mm_per_h=rain_mm_per_h)
 
 
 def shrimp_noise(
     *,
-    wind_mps: float = _WIND_MPS,
-    shipping: float = _SHIPPING,
+    wind_mps: float = _USUAL.wind_mps,
+    shipping: float = _USUAL.shipping,
     shrimp_db: float = 70.0,
-    snaps_per_s: float = _SNAPS_PER_S,
+    snaps_per_s: float = _USUAL.snaps_per_s,
 ) -> OceanNoise:
     return OceanNoise(
         wind_mps=wind_mps, shipping=shipping, shrimp_db=shrimp_db, snaps_per_s=snaps_per_s
@@ -319,9 +326,9 @@ def shrimp_noise(
 
 def ship_noise(
     *,
-    wind_mps: float = _WIND_MPS,
-    shipping: float = _SHIPPING,
-    ship_closest_m: float = _CLOSEST_M,
+    wind_mps: float = _USUAL.wind_mps,
+    shipping: float = _USUAL.shipping,
+    ship_closest_m: float = _USUAL_SHIP.closest_m,
     ship_closest_s: float = 0.0,
 ) -> OceanNoise:
     passing = Ship(closest_m=ship_closest_m, closest_s=ship_closest_s)

@@ -40,6 +40,7 @@ def impulsive_noise(
     alpha
         The characteristic exponent from 1 to 2, as one value or one for each row. At 2 the noise is
         `white_noise`, and lower values are more impulsive.
+        It is 1.7 by default.
 
     Returns
     -------

@@ -41,7 +41,7 @@ def trace(
     max_launch_deg
         Paths that leave the source more steeply are left out, as are those outside its fan.
     model
-        A `PropagationModel`, or the name of one of `PROPAGATION_MODELS`.
+        A `PropagationModel`, or the name of one of `PROPAGATION_MODELS`. The default is "rays".
 
     Returns
     -------

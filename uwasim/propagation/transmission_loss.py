@@ -39,10 +39,11 @@ def trace_field(
         softens caustics and the edges of shadows but is too weak that near a boundary.
     tolerance_db
         The error allowed in each path's share of a cell. Rays are added until it is met.
+        It is 0.1 by default.
     dynamic_range_db
         A ray ends when it has lost this much more than a direct path.
     model
-        A `PropagationModel`, or the name of one of `PROPAGATION_MODELS`.
+        A `PropagationModel`, or the name of one of `PROPAGATION_MODELS`. The default is "rays".
 
     Returns
     -------

@@ -110,8 +110,10 @@ def compare_emitter_methods(
         "no-pretraining", "classical" and "default".
     labels
         The numbers of labels of each emitter, as a list or as text with commas.
+        By default they are 10, 15, 20, 25, 200 and 400.
     snrs_db
         The SNRs of the second table in dB, over the whole sampled band, as we read the paper's.
+        By default they are 3 to 7.
     device
         "cpu", "cuda" or a card such as "cuda:1". The default is CUDA if it is there.
     on_progress

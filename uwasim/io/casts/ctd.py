@@ -54,6 +54,7 @@ def read_cast(
         The file, whose format is told from its content.
     tolerance_mps
         The profile has few points, but stays this near the cast, once noise is averaged out.
+        It is 0.05 by default.
     cast
         Which of a file's several casts to read, from zero. A table of several needs it, and an Argo
         file gives its first usable profile by default.
