@@ -9,7 +9,6 @@ import pytest
 
 import modsets
 import uwasim as uw
-from uwasim.waveforms import registry
 
 EXTENSION = """
 import numpy as np
@@ -36,9 +35,7 @@ class Silent(uw.FormulaFamily):
 
 
 @pytest.fixture(autouse=True)
-def _registered(monkeypatch):
-    monkeypatch.setattr(uw.WAVEFORM_FAMILIES, "_parts", dict(uw.WAVEFORM_FAMILIES))
-    monkeypatch.setattr(registry, "_SPELLINGS", dict(registry._SPELLINGS))
+def _registered():
     exec(EXTENSION, {})
 
 

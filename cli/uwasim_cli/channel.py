@@ -19,6 +19,7 @@ from uwasim_cli.output import (
     print_table,
     progress,
     refuse,
+    stacked,
     table_options,
 )
 
@@ -95,9 +96,7 @@ def _sea_options(command: Command) -> Command:
         ),
         click.option("--overwrite", is_flag=True, help="Replace the output that is there."),
     ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return stacked(options)(command)
 
 
 def _taken(options: dict[str, Any], *names: str) -> dict[str, Any]:

@@ -11,7 +11,15 @@ import click
 import uwasim
 from uwasim.io import PICTURES
 from uwasim.propagation import DEFAULT_MODEL
-from uwasim_cli.output import PATH, Command, model_option, print_table, refuse, table_options
+from uwasim_cli.output import (
+    PATH,
+    Command,
+    model_option,
+    print_table,
+    refuse,
+    stacked,
+    table_options,
+)
 
 _TEXT_FORMATS = {"delay_s": ".7f", "amplitude": ".4e", "phase_deg": ".1f", "tl_db": ".2f"}
 
@@ -57,9 +65,7 @@ def _scene_options(command: Command) -> Command:
         ),
         click.option("--overwrite", is_flag=True, help="Replace the file that is there."),
     ]
-    for option in reversed(options):
-        command = option(command)
-    return table_options(command)
+    return table_options(stacked(options)(command))
 
 
 def _load(name: str, frequency: float | None, cast: Path | None) -> "uwasim.Scene":

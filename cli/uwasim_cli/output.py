@@ -24,6 +24,17 @@ PATH = click.Path(path_type=Path)
 _LOG_EVERY_S = 10
 
 
+def stacked(options: Sequence[Callable[[Command], Command]]) -> Callable[[Command], Command]:
+    """Return one decorator that gives a command some options, in their order."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
 def table_options(command: Command) -> Command:
     """Give a command `--csv` and `--json`, which arrive as `form`."""
     as_csv = click.option("--csv", "form", flag_value="csv", help="Print the table as CSV.")

@@ -12,7 +12,16 @@ import click
 import uwasim_ssl
 from modsets.store import stem_of
 from uwasim_cli.flags import naming_flags
-from uwasim_cli.output import PATH, Command, PartOption, given, is_speaker, progress, resumable
+from uwasim_cli.output import (
+    PATH,
+    Command,
+    PartOption,
+    given,
+    is_speaker,
+    progress,
+    resumable,
+    stacked,
+)
 
 device_option = click.option(
     "--device", metavar="cpu|cuda", help="Run on this device.  [default: CUDA if it is there]"
@@ -68,13 +77,7 @@ def _training_options(task: str, *, encoder: str, method: str) -> Callable[[Comm
         device_option,
         click.option("--overwrite", is_flag=True, help="Replace the run that is there."),
     ]
-
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+    return stacked(options)
 
 
 def _train(task: str, stores: tuple[str, ...], out: Path | None, **options: Any) -> None:

@@ -44,4 +44,9 @@ class Draws:
         return np.asarray(np.array(values)[(self.uniform(name) * len(values)).astype(np.int64)])
 
     def seeds(self, name: str) -> Integers:
-        return (self.uniform(name) * 2**53).astype(np.int64)
+        return as_seeds(self.uniform(name))
+
+
+def as_seeds(uniform: Floats) -> Integers:
+    """Return all the random bits of some numbers from 0 to 1."""
+    return (uniform * 2**53).astype(np.int64)

@@ -4,6 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from modsets.recipes.draws import as_seeds
 from modsets.recipes.recipe import Recipe
 from modsets.store.columns import Labels
 from modsets.synthesis.environments import hydrophone_depths_m, profiles, trace_examples
@@ -65,8 +66,8 @@ class NamedChannels:
     def draw(
         self, window: ChannelWindow, labels: Labels, start: int
     ) -> tuple[ChannelFilter, Labels]:
-        uniform = self._streams.at("channel_seed", start, 1).random(labels["split"].size)
-        return self._make((uniform * 2**53).astype(np.int64)).filter(window), {}
+        uniform = self._streams.uniform("channel_seed", start=start, count=labels["split"].size)
+        return self._make(as_seeds(uniform)).filter(window), {}
 
 
 def _rough_sea(

@@ -1,6 +1,7 @@
 """Draws each example's settings, which become the store's label columns."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ def draw_labels(materials: Materials, start: int, stop: int) -> Labels:
     """Draw the settings of a run of examples."""
     draws = Draws(
         index=np.arange(start, stop),
-        uniform=lambda name: materials.streams.at(name, start, 1).random(stop - start),
+        uniform=partial(materials.streams.uniform, start=start, count=stop - start),
         families=materials.families,
         waveform_files=materials.own.files if materials.own else {},
     )

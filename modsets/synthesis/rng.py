@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modsets.recipes.recipe import Recipe
-from uwasim.core import STEP, Integers, scramble
+from uwasim.core import STEP, Floats, Integers, scramble
 
 # These decide which split owns which words. Stores that differ in them get other streams, so a
 # channel that one trains on is never among the tests of another.
@@ -35,6 +35,10 @@ class Streams:
         digest = hashlib.sha256(f"{purpose} {self._layout}".encode()).digest()
         seeds = np.random.SeedSequence(self._seed, spawn_key=(int.from_bytes(digest[:16]),))
         return np.random.Generator(np.random.PCG64DXSM(seeds).advance(index * words))
+
+    def uniform(self, purpose: str, *, start: int, count: int) -> Floats:
+        """Return a number from 0 to 1 for each of a run of examples."""
+        return self.at(purpose, start, 1).random(count)
 
 
 def payload_bytes(seeds: Integers, count: int) -> NDArray[np.uint8]:

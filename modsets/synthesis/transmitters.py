@@ -1,11 +1,13 @@
 """Gives each example's signal the hardware impairments of its emitter."""
 
 import math
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 from scipy.special import ndtri
 
+from modsets.recipes.draws import as_seeds
 from modsets.recipes.sections.dataset import UNLABELLED
 from modsets.store.columns import Labels
 from modsets.synthesis.materials import Materials
@@ -22,14 +24,11 @@ class Transmitters:
     def __init__(self, materials: Materials, start: int, labels: Labels) -> None:
         self._materials, self._labels = materials, labels
         named = labels["emitter"]
-
-        def uniform(name: str) -> Floats:
-            return materials.streams.at(name, start, 1).random(named.size)
-
+        uniform = partial(materials.streams.uniform, start=start, count=named.size)
         numbers = np.array(materials.recipe.dataset.emitters)
         anyone = numbers[(uniform("emitter") * numbers.size).astype(np.int64)]
         self._device = np.where(named == UNLABELLED, anyone, named)
-        self._seeds = (uniform("phase_noise") * 2**53).astype(np.int64)
+        self._seeds = as_seeds(uniform("phase_noise"))
         carrier, clock = (ndtri(uniform(name) + 2**-54) for name in ("carrier", "clock"))
         self.carrier_error_hz, self.clock_error_ppm = np.empty((2, named.size))
         for number in np.unique(self._device):

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from uwasim.channel import perturbations, summation
 from uwasim.channel.band_absorption import design_filters
@@ -235,6 +236,23 @@ class MultipathFilter:
         steady = np.abs(table[:, summation.SLOPE]) + np.abs(table[:, summation.CURVE]) * 2 * ends[1]
         doppler = steady + np.abs(np.diff(changes.delay_s)).max(axis=1) / step_s
         return knots, usable_doppler(doppler)[1]
+
+
+def read_between_samples(
+    rows: Samples, *, sample_rate_hz: float, start_s: float, samples: int, doppler: ArrayLike = 0.0
+) -> Samples:
+    """Read each row from any time on, at its own Doppler scale, and leave the carrier alone."""
+    count, size = rows.shape
+    index = np.arange(count)
+    multipath = MultipathFilter(
+        Paths(np.zeros(count), np.ones(count), doppler, receiver=index),
+        sample_rate_hz=sample_rate_hz,
+        carrier_hz=0.0,
+        heard_start_s=start_s,
+        sent_start_s=0.0,
+        samples=samples,
+    )
+    return multipath.apply(rows.ravel(), size * (index[:, None] + np.arange(2)))
 
 
 def knot_times(start_s: float, end_s: float, step_s: float) -> Floats:

@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 
 from uwasim.channel.interpolation import HALF_TAPS
 from uwasim.channel.model import ChannelModel
-from uwasim.channel.multipath import MultipathFilter
+from uwasim.channel.multipath import read_between_samples
 from uwasim.channel.window import ChannelFilter, ChannelWindow
 from uwasim.core.arrays import Integers, Samples, finite_array
-from uwasim.core.paths import Paths
 from uwasim.core.signal import Signal
 
 _ON_CLOCK = 1e-6  # Of a sample.
@@ -115,16 +114,9 @@ class SimpleChannel(ChannelModel):
             heard[row] = self._checked(samples, window, start_s, self._seeds[first + row])
         if lead % 1 == 0:
             return heard[..., int(lead) : int(lead) + window.samples]
-        rows = np.arange(heard.size // count)
-        between_samples = MultipathFilter(
-            Paths(np.zeros(rows.size), np.ones(rows.size), receiver=rows),
-            sample_rate_hz=1.0,
-            carrier_hz=0.0,
-            sent_start_s=0.0,
-            heard_start_s=lead,
-            samples=window.samples,
+        shifted = read_between_samples(
+            heard.reshape(-1, count), sample_rate_hz=1.0, start_s=lead, samples=window.samples
         )
-        shifted = between_samples.apply(heard.ravel(), count * (rows[:, None] + np.arange(2)))
         return shifted.reshape(len(runs), self.hydrophones, -1)
 
     def _checked(

@@ -8,13 +8,12 @@ from functools import lru_cache
 import numpy as np
 import scipy.fft
 
-from uwasim.channel.multipath import MultipathFilter
+from uwasim.channel.multipath import read_between_samples
 from uwasim.core.arrays import Floats, Samples, Singles
 from uwasim.core.gaussian import white_noise
 from uwasim.core.jit import kernel
 from uwasim.core.lane_trigonometry import phasor
 from uwasim.core.lanes import WIDTH, load, store, whole_blocks
-from uwasim.core.paths import Paths
 from uwasim.hardware.amplifiers import Amplifier, tapped_delay_line
 from uwasim.hardware.parts import Transducer
 
@@ -103,18 +102,14 @@ def amplify(
 
 def reclock(padded: Samples, clock_offset_ppm: Floats, sample_rate_hz: float) -> Samples:
     """A clock's error is a Doppler scale that leaves the carrier alone."""
-    rows, size = padded.shape
-    paths = Paths(np.zeros(rows), np.ones(rows), 1e-6 * clock_offset_ppm, receiver=np.arange(rows))
-    channels = MultipathFilter(
-        paths,
+    reclocked = read_between_samples(
+        padded,
         sample_rate_hz=sample_rate_hz,
-        carrier_hz=0.0,
-        heard_start_s=0.0,
-        sent_start_s=0.0,
-        samples=size,
+        start_s=0.0,
+        samples=padded.shape[1],
+        doppler=1e-6 * clock_offset_ppm,
     )
-    runs = size * (np.arange(rows)[:, None] + np.arange(2))
-    return np.ascontiguousarray(channels.apply(padded.ravel(), runs))
+    return np.ascontiguousarray(reclocked)
 
 
 def resonate(

@@ -84,7 +84,6 @@ class _Families(Registry[WaveformFamily]):
                 f"{unknown[0]} is not a setting of Waveform; pass it to the family's constructor"
             )
         super().register(name, part)
-        _SPELLINGS[_plain(name)] = name
 
 
 WAVEFORM_FAMILIES: Registry[WaveformFamily] = _Families("waveform", _BUILT_IN)
@@ -93,7 +92,9 @@ WAVEFORM_FAMILIES: Registry[WaveformFamily] = _Families("waveform", _BUILT_IN)
 
 def known_name(name: str) -> str | None:
     """Return the waveform that a name means, in any letter case and with any hyphens."""
-    return _SPELLINGS.get(_plain(name))
+    plain = _plain(name)
+    registered = (own for own in WAVEFORM_FAMILIES if _plain(own) == plain)
+    return _SPELLINGS.get(plain) or next(registered, None)
 
 
 def modulation_name(name: str) -> str:

@@ -11,7 +11,7 @@ from uwasim_ssl.features.segments import Segment
 from uwasim_ssl.features.spectra import power, smooth
 from uwasim_ssl.scanning.candidates import Candidate, occupied
 
-_LEAST_CYCLES = 24  # Of its band, that a short candidate is segmented to.
+_LEAST_CYCLES = 24  # Of its band, that a short candidate is stretched to.
 _AMPLE_CYCLES = 300
 _MARGIN_SAMPLES = 100
 _ZOOM_BINS = 8
