@@ -10,9 +10,15 @@ from pkgutil import resolve_name
 import griffe
 import pytest
 
+from modsets.recipes.recipe import KEYS, SHORTHANDS
+
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("uwasim", "modsets", "uwasim_ssl")
-TAKE_RECIPE_KEYS = ("modsets.Recipe", "modsets.generate", "modsets.load_recipe")
+TAKE_RECIPE_KEYS = {
+    "modsets.Recipe": "keys",
+    "modsets.generate": "settings",
+    "modsets.load_recipe": "settings",
+}
 
 
 def public_objects():
@@ -71,10 +77,14 @@ def parameter_faults(path, target):
     fields = getattr(resolve_name(path), "__pydantic_fields__", {})
     documented |= {name for name, field in fields.items() if field.description}
     known = set(parameters)
+    if path in TAKE_RECIPE_KEYS:  # One entry leads to the keys, each of which has its own sentence.
+        documented |= {name for name, key in KEYS.items() if key.about} | set(SHORTHANDS)
+        known.add(TAKE_RECIPE_KEYS[path])
+        yield from (f"does not name the key {name}" for name in KEYS if name not in parameters)
     for name, parameter in parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             known |= (keys := unpacked_keys(path, parameter))
-            if not keys and path not in TAKE_RECIPE_KEYS:
+            if not keys:
                 yield f"hides parameters in **{name}"
             if keys and keys <= documented:
                 continue

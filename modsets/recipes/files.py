@@ -10,7 +10,15 @@ from typing import Any
 
 from modsets.recipes import custom_waveforms
 from modsets.recipes.builtin import RECIPES
-from modsets.recipes.recipe import KEYS, SECTIONS, SHORTHANDS, Recipe, find_key, require_effect
+from modsets.recipes.recipe import (
+    KEYS,
+    SECTIONS,
+    SHORTHANDS,
+    Recipe,
+    changing_keys,
+    find_key,
+    require_effect,
+)
 from modsets.recipes.values import listed, lower_case
 
 RecipeSource = Recipe | str | PathLike[str]
@@ -20,6 +28,7 @@ _UNSET = ("none", "null", "")  # TOML has no way to say so.
 _COMMENT_COLUMNS = 98
 
 
+@changing_keys
 def load_recipe(
     source: RecipeSource = "harbour",
     /,

@@ -1,8 +1,10 @@
 """The settings of a dataset, as a recipe made of sections."""
 
 import difflib
+import inspect
+from collections.abc import Callable, Mapping
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from modsets.recipes.draws import Draws
 from modsets.recipes.section import Key, Section
@@ -21,6 +23,8 @@ from modsets.recipes.sections.water import WaterSection
 from modsets.recipes.sections.waveforms import WaveformSection
 from modsets.store.columns import ORIGIN_UNITS, Labels, Units
 from uwasim.hardware import Emitter
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Recipe:
@@ -158,6 +162,39 @@ UNITS: Units = {
 _SECTION_OF = {name: section for section, kind in SECTIONS.items() for name in kind.keys}
 for _name, _section in _SECTION_OF.items():
     setattr(Recipe, _name, property(attrgetter(f"{_section}.{_name}"), doc=KEYS[_name].about))
+
+
+class _Unchanged:
+    def __repr__(self) -> str:
+        return "<as in the recipe>"
+
+
+def _with_keys(function: Callable[..., Any], defaults: Mapping[str, Any]) -> inspect.Signature:
+    """Return a function's signature with keys in place of its `**`, for help and completion.
+
+    The keys are declared once, in their sections, so the source cannot list them too.
+    """
+    signature = inspect.signature(function)
+    named = {n: one for n, one in signature.parameters.items() if one.kind is not one.VAR_KEYWORD}
+    keys = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+        for name, default in defaults.items()
+        if name not in named
+    ]
+    return signature.replace(parameters=[*named.values(), *keys])
+
+
+def changing_keys(function: Function) -> Function:
+    """Name every key and shorthand in the signature of a function that changes a recipe."""
+    vars(function)["__signature__"] = _with_keys(
+        function, dict.fromkeys([*KEYS, *SHORTHANDS], _Unchanged())
+    )
+    return function
+
+
+vars(Recipe.__init__)["__signature__"] = _with_keys(
+    Recipe.__init__, {name: one.default for name, one in KEYS.items()}
+)
 
 
 def find_key(name: str) -> Key:

@@ -8,13 +8,14 @@ from typing import Any
 
 from modsets.recipes.builtin import RECIPES
 from modsets.recipes.files import RecipeSource, load_recipe
-from modsets.recipes.recipe import Recipe
+from modsets.recipes.recipe import Recipe, changing_keys
 from modsets.store.job import on_threads, write_store
 from modsets.store.places import Place, locate
 from modsets.synthesis.synthesizer import Synthesizer
 from uwasim.core import Progress, no_progress
 
 
+@changing_keys
 def generate(
     recipe: RecipeSource = "harbour",
     out: Place | None = None,
